@@ -1,0 +1,1 @@
+"""Transactional email and SMS from your own PostgreSQL. Start at `notifications.api`."""
