@@ -1,0 +1,1 @@
+"""A loopback server that speaks the providers' protocols and counts what it receives."""
