@@ -1,0 +1,116 @@
+"""Child processes that cannot outlive the process that started them."""
+
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+LOOPBACK = "127.0.0.1"
+
+# The guard shares the child's process group and reads a pipe that only we hold. The kernel closes that
+# pipe however we end, SIGKILL included.
+GUARD = "trap '' HUP INT QUIT TERM; read _; kill -s CONT 0; kill -s \"$0\" 0"
+
+
+class ServerError(Exception):
+    """A server could not be found or started. The message says what to do."""
+
+
+def free_port(preferred: int = 0) -> int:
+    """`preferred` if nothing listens there, else any free loopback port."""
+    try:
+        listener = socket.create_server((LOOPBACK, preferred))
+    except OSError:
+        listener = socket.create_server((LOOPBACK, 0))
+    with listener:
+        return int(listener.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Child:
+    """Starts `command` in its own process group, so Ctrl-C reaches only us and we choose the order to stop in.
+
+    Output is appended to `log`. Other options, such as `env` and `cwd`, go to `subprocess.Popen`.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        log: Path,
+        stop_signal: signal.Signals = signal.SIGTERM,
+        **options: Any,
+    ) -> None:
+        self.log = log
+        self.stop_signal = stop_signal
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0, **options
+            )
+        self.pid = self.process.pid
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", GUARD, stop_signal.name.removeprefix("SIG")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=self.pid,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def family(self) -> list[psutil.Process]:
+        """The child and all its living descendants."""
+        if not self.running:
+            return []
+        child = psutil.Process(self.pid)
+        return [child, *child.children(recursive=True)]
+
+    def signal_family(self, number: signal.Signals) -> None:
+        _signal_each(self.family(), number)
+
+    def wait_until(self, ready: Callable[[], object], timeout: float = 60) -> None:
+        """If the child ends or time runs out first, stops it and raises with the end of its log."""
+        deadline = time.monotonic() + timeout
+        while not ready():
+            if not self.running or time.monotonic() > deadline:
+                self.stop()
+                last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
+                raise ServerError(f"A process did not become ready. The end of {self.log}:\n{last_lines}")
+            time.sleep(0.02)
+
+    def stop(self, timeout: float = 30) -> None:
+        """Asks the child to stop, then kills whatever is left of its family."""
+        family = self.family()
+        _signal_each(family, signal.SIGCONT)
+        self.process.send_signal(self.stop_signal)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout)
+        _signal_each(family, signal.SIGKILL)
+        self.process.wait()
+        self._guard.kill()
+        with self._guard:
+            self._guard.wait()
+
+
+def _signal_each(processes: list[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)

@@ -1,0 +1,33 @@
+#!/usr/bin/env python
+"""Django's command line. Without DATABASE_URL it uses the demo's servers, starting them if need be."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+NEED_NO_SERVER = {"help", "version", "collectstatic", "--help", "-h", "--version"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    command, *arguments = sys.argv[1:] or ["help"]
+    if os.environ.get("DATABASE_URL") or command in NEED_NO_SERVER or {"--help", "-h"} & set(arguments):
+        execute_from_command_line()
+        return
+
+    try:
+        from config.embedded.demo import demo_environment
+        from config.embedded.process import ServerError
+    except ModuleNotFoundError:
+        sys.exit("Set DATABASE_URL, or run `make install` to use the demo's embedded servers.")
+    try:
+        with demo_environment(share=True) as variables:
+            os.environ.update({name: os.environ.get(name) or value for name, value in variables.items()})
+            execute_from_command_line()
+    except ServerError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
