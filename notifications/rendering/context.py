@@ -1,0 +1,68 @@
+"""Freezing a caller's context into the JSON that an intent stores."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from notifications.catalog import NotificationType
+from notifications.messages import Attachment
+from notifications.rendering.scalars import MAX_SIZE, Freezing, Unfit, expected
+from notifications.rendering.variables import BadDeclaration, Variable, variables_of
+
+_MAX_FAULTS = 3
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def freeze_context(kind: NotificationType, context: object, locale: str) -> tuple[dict[str, Any], str]:
+    """The declared variables that fit, as JSON, and a fault naming those that do not. Never raises."""
+    try:
+        variables = variables_of(kind)
+    except BadDeclaration as error:
+        return {}, str(error)
+    if context is None:
+        context = {}
+    if not isinstance(context, (dict, Mapping)):
+        return {}, f"the context {expected('a mapping', context)}"
+    frozen: dict[str, Any] = {}
+    faults = []
+    freezing = Freezing(locale)
+    for name, variable in variables.items():
+        try:
+            if name in context or variable.optional:
+                frozen[name] = variable.freeze(context.get(name), freezing)
+            else:
+                faults.append(f"{name!r} is missing")
+        except Unfit as unfit:
+            faults.append(f"{name + unfit.path!r} {unfit}")
+        except Exception as error:  # the caller's own objects ran, and checkout must not fail for them
+            faults.append(f"{name!r} could not be read ({type(error).__name__})")
+    if len(faults) > _MAX_FAULTS:
+        faults[_MAX_FAULTS:] = [f"and {len(faults) - _MAX_FAULTS} more"]
+    return frozen, "; ".join(faults)
+
+
+def from_cells(kind: NotificationType, row: Mapping[str, str]) -> dict[str, Any]:
+    """A CSV row as a context. A cell that cannot be read stays text, for `freeze_context` to name."""
+    try:
+        variables = variables_of(kind)
+    except BadDeclaration:
+        return {}
+    return {
+        name: _from_cell(variable, cell)
+        for name, variable in variables.items()
+        if (cell := (row.get(name) or "").strip())
+    }
+
+
+def _from_cell(variable: Variable, cell: str) -> Any:
+    if variable.base is bool:
+        return _TRUTH.get(cell.lower(), cell)
+    with suppress(Unfit, ValueError, RecursionError):
+        if variable.base is float:
+            return float(cell)
+        if variable.base not in (list, dict, Attachment):
+            return variable.thaw(variable.freeze(cell, Freezing("")))
+        if len(cell) <= MAX_SIZE:
+            return json.loads(cell)
+    return cell
