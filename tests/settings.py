@@ -1,4 +1,4 @@
-"""The example project without providers. conftest.py points the databases at a server when a test needs one."""
+"""The example project without providers. conftest.py finds the databases a server when a test needs one."""
 
 from config import environment
 from config.settings import *  # noqa: F403

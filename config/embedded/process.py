@@ -13,9 +13,7 @@ import psutil
 
 LOOPBACK = "127.0.0.1"
 
-# The guard shares the child's process group and reads a pipe that only we hold. The kernel closes that
-# pipe however we end, SIGKILL included.
-GUARD = "trap '' HUP INT QUIT TERM; read _; kill -s CONT 0; kill -s \"$0\" 0"
+STOP_GROUP = 'kill -s CONT 0; kill -s "$0" 0'
 
 
 class ServerError(Exception):
@@ -37,8 +35,28 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
+class Guard:
+    """Runs a shell `script`, with `argument` as its `$0`, if we end without dismissing it.
+
+    The shell reads a pipe that only we hold. The kernel closes that pipe however we end, SIGKILL included.
+    """
+
+    def __init__(self, script: str, argument: str | Path, *, process_group: int = 0) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", f"trap '' HUP INT QUIT TERM; read _; {script}", argument],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=process_group,
+        )
+
+    def dismiss(self) -> None:
+        with self._shell:
+            self._shell.kill()
+
+
 class Child:
-    """Starts `command` in its own process group, so Ctrl-C reaches only us and we choose the order to stop in.
+    """Starts `command` in its own process group, so Ctrl-C reaches only us and we stop things in order.
 
     Output is appended to `log`. Other options, such as `env` and `cwd`, go to `subprocess.Popen`.
     """
@@ -58,13 +76,7 @@ class Child:
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0, **options
             )
         self.pid = self.process.pid
-        self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", GUARD, stop_signal.name.removeprefix("SIG")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=self.pid,
-        )
+        self._guard = Guard(STOP_GROUP, stop_signal.name.removeprefix("SIG"), process_group=self.pid)
 
     def __enter__(self) -> Self:
         return self
@@ -105,9 +117,7 @@ class Child:
             self.process.wait(timeout)
         _signal_each(family, signal.SIGKILL)
         self.process.wait()
-        self._guard.kill()
-        with self._guard:
-            self._guard.wait()
+        self._guard.dismiss()
 
 
 def _signal_each(processes: list[psutil.Process], number: signal.Signals) -> None:

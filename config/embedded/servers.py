@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,10 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from config.embedded import programs
-from config.embedded.process import LOOPBACK, Child, ServerError, free_port
+from config.embedded.process import LOOPBACK, Child, Guard, ServerError, free_port
+
+# The pause lets a server that has just been told to stop finish writing.
+REMOVE_DIRECTORY = 'sleep 1; rm -rf "$(readlink "$0/data")" "$0"'
 
 
 def stored_secret(path: Path) -> str:
@@ -31,7 +35,7 @@ def stored_secret(path: Path) -> str:
 class Server(ABC):
     """`with Redis() as server:` starts one. `stop()` then `start()` keeps its port, password and directory.
 
-    Without a `directory` it gets a temporary one, which `close()` removes.
+    Without a `directory` it gets a temporary one, which goes when the `with` block ends.
     """
 
     def __init__(self, directory: Path | None = None) -> None:
@@ -58,6 +62,8 @@ class Server(ABC):
         return self.child.pid
 
     def start(self) -> None:
+        if not hasattr(self, "child"):
+            self.port = free_port(self.port)
         self.child = self._launch()
         self.child.wait_until(self._answers)
 
@@ -72,24 +78,22 @@ class Server(ABC):
     def thaw(self) -> None:
         self.child.signal_family(signal.SIGCONT)
 
-    def close(self) -> None:
-        self.stop()
-        if self._temporary:
-            self._remove()
-
-    def _remove(self) -> None:
+    def remove(self) -> None:
+        """Deletes all that a stopped server has on disk."""
         shutil.rmtree(self.directory)
 
     def __enter__(self) -> Self:
-        try:
+        with ExitStack() as stack:
+            if self._temporary:
+                stack.callback(Guard(REMOVE_DIRECTORY, self.directory).dismiss)
+                stack.callback(self.remove)
+            stack.callback(self.stop)
             self.start()
-        except BaseException:
-            self.close()
-            raise
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._cleanup.close()
 
 
 class Redis(Server):
@@ -193,10 +197,10 @@ class Postgres(Server):
             return False
         return True
 
-    def _remove(self) -> None:
+    def remove(self) -> None:
         if self._data.is_symlink():
             shutil.rmtree(self._data.resolve())
-        super()._remove()
+        super().remove()
 
 
 def _account() -> dict[str, Any]:
