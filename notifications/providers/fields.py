@@ -1,0 +1,30 @@
+"""An email as separate fields, for APIs that write the MIME themselves.
+
+Those APIs deliver to everyone that the message names, so it is addressed to its destination alone.
+"""
+
+from base64 import b64encode
+from email.utils import quote
+
+from notifications.exceptions import RenderError
+from notifications.messages import Attachment, Email, Mailbox
+from notifications.mime.headers import one_line
+
+_ADDRESSING = frozenset({"to", "cc", "bcc", "resent-to", "resent-cc", "resent-bcc", "x-smtpapi"})
+
+
+def mailbox_text(mailbox: Mailbox) -> str:
+    return f'"{quote(one_line(mailbox.name))}" <{mailbox.address}>' if mailbox.name else mailbox.address
+
+
+def extra_headers(email: Email) -> dict[str, str]:
+    return {name: one_line(value) for name, value in email.headers if name.lower() not in _ADDRESSING}
+
+
+def encoded(attachment: Attachment) -> str:
+    return b64encode(attachment.content).decode()
+
+
+def refuse_alternatives(email: Email, provider: str) -> None:
+    if email.alternatives:
+        raise RenderError(f"{provider} takes only a text and an HTML body, and this email has another.")

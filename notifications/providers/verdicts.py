@@ -1,0 +1,31 @@
+"""Whose fault a bounce was, when an email provider has passed a verdict on it."""
+
+from notifications.bounces.diagnosis import diagnose, status_in
+from notifications.states import Cause
+
+_TRANSIENT = {
+    **dict.fromkeys(("MessageTooLarge", "ContentRejected", "AttachmentRejected"), Cause.REJECTED),
+    "MailboxFull": Cause.UNREACHABLE,
+}
+
+
+def diagnosed(verdict: Cause, diagnostic: str) -> Cause:
+    """The provider's verdict, unless the receiving server's own words say more.
+
+    Providers call most 5xx replies hard bounces, among them policy blocks and full mailboxes.
+    """
+    cause = diagnose(status_in(diagnostic), diagnostic, permanent=True)
+    if cause is Cause.ACCOUNT:  # one receiving server's view of our sender says nothing of the account
+        return Cause.REJECTED
+    return verdict if cause is Cause.UNFAMILIAR else cause
+
+
+def bounce_cause(kind: str, subkind: str, diagnostic: str) -> Cause:
+    """For the bounce types of SES, which Resend shares."""
+    if kind == "Transient":
+        return _TRANSIENT.get(subkind, Cause.UNREACHABLE)
+    if kind == "Permanent" and subkind in ("General", "NoEmail"):
+        return diagnosed(Cause.BAD_ADDRESS, diagnostic)
+    if kind == "Permanent" and subkind == "Suppressed":  # the list of recent hard bounces
+        return Cause.BAD_ADDRESS
+    return Cause.REJECTED if subkind == "OnAccountSuppressionList" else Cause.UNFAMILIAR
