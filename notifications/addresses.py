@@ -19,7 +19,7 @@ MAX_INPUT = 1000
 MAX_NAME = 100
 _MAX_LOCAL_PART = 64
 
-# Addresses so plain that the validator, 50 times slower, has nothing to add.
+# Addresses so plain that the much slower validator has nothing to add.
 _PLAIN_EMAIL = re.compile(
     r"([\w+-]++(?:\.[\w+-]++)*+)@((?:[A-Za-z0-9]++(?:-[A-Za-z0-9]++)*+\.)++([A-Za-z]{2,}))", re.ASCII
 )

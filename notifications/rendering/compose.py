@@ -24,6 +24,7 @@ from notifications.states import Channel
 from notifications.text import one_line
 
 MAX_SUBJECT = 200
+PROVIDED = frozenset({"recipient_name", "language", "created_at", "site_url", "unsubscribe_url", *GLOBALS})
 _HEADER_URL = re.compile(r"https?://[!#-;=?-~]{1,900}")
 _LINK = re.compile(r"https?://\S+")
 _NO_UNSUBSCRIBE = absent("unsubscribe_url")
@@ -119,11 +120,21 @@ def _plan(
     except BadDeclaration as error:
         raise RenderError(str(error)) from None
     attaching = tuple(name for name, variable in variables.items() if variable.attaches)
-    parts = {part: _compiled(found, name) for part, name in files.items()}
+    parts = {}
+    for part, name in files.items():
+        if isinstance(compiled := _compiled(found, name), str):
+            raise RenderError(compiled)
+        parts[part] = compiled
     return _Plan(variables, attaching, locale, language, parts)
 
 
-_compiled = lru_cache(maxsize=2048)(Compiled)
+@lru_cache(maxsize=2048)
+def _compiled(found: Sources, name: str) -> Compiled | str:
+    """Or why not. A fault is cached too, or a broken version would be compiled for every intent."""
+    try:
+        return Compiled(found, name)
+    except RenderError as error:
+        return str(error)
 
 
 def _email(inputs: Inputs, plan: _Plan, values: dict[str, Any], name: str) -> Email:
@@ -160,9 +171,8 @@ def _unsubscribe_headers(url: str) -> tuple[tuple[str, str], ...]:
 def _attachments(plan: _Plan, values: dict[str, Any]) -> tuple[Attachment, ...]:
     files: list[Any] = []
     for name in plan.attaching:
-        if name not in values:
-            continue
-        files += values[name] if isinstance(values[name], list) else [values[name]]
+        value = values.get(name)
+        files += value if isinstance(value, list) else [value]
     return tuple(file for file in files if isinstance(file, Attachment))
 
 

@@ -43,10 +43,9 @@ class Compiled:
         self._name = name
         self._environment = _HTML if name.endswith(".html") else _PLAIN
         self._inlined = Inlined(found, name)
+        self._inlined.tree.set_environment(self._environment)
         try:
-            self._template = self._environment.from_string(
-                self._inlined.tree.set_environment(self._environment)
-            )
+            self._template = self._environment.from_string(self._inlined.tree)
         except TemplateSyntaxError as error:
             raise RenderError(f"{self._inlined.place(error.lineno)}: {error.message}") from None
 

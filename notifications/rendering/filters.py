@@ -63,7 +63,7 @@ def plural(context: Context, count: Any, *, other: str, **forms: str) -> str:
 
 
 @pass_context
-def date_(context: Context, value: Any, width: str = "medium") -> str:
+def date_(context: Context, value: Any, width: formats.Width = "medium") -> str:
     day = _local(context, value).date() if isinstance(value, datetime) else value
     return formats.format_date(
         _checked(day, (date,), "date needs a date"), width, context.parent[READER].locale
@@ -76,7 +76,7 @@ def time(context: Context, value: Any) -> str:
 
 
 @pass_context
-def datetime_(context: Context, value: Any, width: str = "medium") -> str:
+def datetime_(context: Context, value: Any, width: formats.Width = "medium") -> str:
     return formats.format_datetime(_local(context, value), width, context.parent[READER].locale)
 
 

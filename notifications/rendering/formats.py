@@ -4,11 +4,14 @@ import re
 from datetime import date, datetime
 from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from functools import lru_cache
+from typing import Literal
 
 from babel import dates, numbers
 
 from notifications.exceptions import RenderError
 from notifications.rendering.locales import babel_locale
+
+Width = Literal["short", "medium", "long", "full"]
 
 # Our own, so that a message does not depend on the host application's decimal settings.
 _ARITHMETIC = Context(prec=100, rounding=ROUND_HALF_EVEN)
@@ -31,7 +34,7 @@ def _currency(text: str) -> tuple[str, Decimal]:
 
 @lru_cache(maxsize=4096)
 def _money_frame(locale: str, currency: str, digits: int, negative: bool) -> str:
-    """Babel's text for any amount of this size, with a gap for each digit. Babel itself is ten times slower."""
+    """Babel's text for any amount of this size, with a gap for each digit. Babel itself is much slower."""
     with localcontext(_ARITHMETIC):
         sevens = Decimal("-" * negative + "7" * digits) * _currency(currency)[1]
         return numbers.format_currency(sevens, currency, locale=babel_locale(locale)).replace("7", "{}")
@@ -48,7 +51,7 @@ def plural_form(count: str, locale: str) -> str:
     return babel_locale(locale).plural_form(Decimal(count))
 
 
-def format_date(day: date, width: str, locale: str) -> str:
+def format_date(day: date, width: Width, locale: str) -> str:
     return dates.format_date(day, width, babel_locale(locale))
 
 
@@ -59,6 +62,6 @@ def format_time(moment: datetime, locale: str) -> str:
     return f"{clock} {zone if zone.isalpha() else 'UTC' + zone}"
 
 
-def format_datetime(moment: datetime, width: str, locale: str) -> str:
+def format_datetime(moment: datetime, width: Width, locale: str) -> str:
     frame = str(dates.get_datetime_format(width, babel_locale(locale))).replace("'", "")
     return frame.format(format_time(moment, locale), format_date(moment.date(), width, locale))

@@ -1,0 +1,42 @@
+"""Check the templates, and record which versions are released."""
+
+from argparse import ArgumentParser, Namespace
+
+from django.core.management.base import CommandError, OutputWrapper
+
+from notifications.catalog import declared_types
+from notifications.rendering import releases
+from notifications.rendering.checking import template_problems
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    for name, action in {"check": _check, "release": _release}.items():
+        actions.add_parser(name, help=action.__doc__, description=action.__doc__).set_defaults(act=action)
+
+
+def handle(options: Namespace, out: OutputWrapper) -> None:
+    options.act(options, out)
+
+
+def _check(_: Namespace, out: OutputWrapper) -> None:
+    """Render every version, locale and channel with samples; find unsafe output and edited releases."""
+    _stop_at_problems(out)
+    out.write(f"No problems in the templates of: {', '.join(declared_types()) or '(no types are declared)'}.")
+    if waiting := releases.unreleased():
+        out.write(f"Run `notifications templates release` before you deploy: {', '.join(waiting)}.")
+
+
+def _release(_: Namespace, out: OutputWrapper) -> None:
+    """Check, then record the hashes of new versions, so that a later edit is caught."""
+    _stop_at_problems(out)
+    new = releases.release()
+    out.write(
+        f"Released {', '.join(new)}. Commit {releases.LOCK_FILE}." if new else "Nothing new to release."
+    )
+
+
+def _stop_at_problems(out: OutputWrapper) -> None:
+    if problems := template_problems():
+        out.write("\n".join(problems))
+        raise CommandError(f"The templates have {len(problems)} problem{'s' * (len(problems) > 1)}.")
