@@ -51,10 +51,15 @@ def headers_of(email: Email) -> str:
         lines += f"Cc: {_mailboxes(email.cc)}\r\n"
     if email.reply_to:
         lines += f"Reply-To: {_mailboxes(email.reply_to)}\r\n"
-    for name, value in email.headers:
-        if not _is_taken(name.lower(), email):
+    for name, value in extra_headers(email):
+        if name.lower() != "message-id":
             lines += header(name, value)
     return lines
+
+
+def extra_headers(email: Email) -> list[tuple[str, str]]:
+    """The author's own headers, without those that would reveal a bcc or contradict another field."""
+    return [(name, value) for name, value in email.headers if not _is_taken(name.lower(), email)]
 
 
 def message_id(email: Email) -> str:
@@ -94,7 +99,6 @@ def header(name: str, value: str) -> str:
 def _is_taken(key: str, email: Email) -> bool:
     return (
         key in _NEVER_FROM_EXTRAS
-        or key == "message-id"
         or (key == "cc" and bool(email.cc))
         or (key == "reply-to" and bool(email.reply_to))
     )

@@ -48,7 +48,7 @@ class Smtp(Provider[Email]):
         super().__init__(**common)
         self.host = host
         self.port = int(port or (IMPLICIT_TLS_PORT if tls == "implicit" else SUBMISSION_PORT))
-        self.tls = tls or _default_tls(host, self.port)
+        self.tls = _default_tls(host, self.port) if tls is None else tls
         self._username, self._password = username, password
         self._ca_file = ca_file
         self._bounce_address = bounce_address

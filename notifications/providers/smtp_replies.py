@@ -51,8 +51,9 @@ def silence(step: Step, what_happened: str, detail: str = "") -> Evidence:
 
 
 def _cause(step: Step, code: str, status: str, reply: str) -> Cause:
+    throttled = _THROTTLED.search(reply) and not status.startswith(".2.", 1)  # X.2.X is one mailbox's limit
     if code.startswith("4"):
-        if _THROTTLED.search(reply):
+        if throttled:
             return Cause.RATE_LIMITED
         return Cause.PROVIDER_DOWN if code == "421" or step is Step.CONNECT else Cause.TEMPORARY
     if step is Step.CONNECT or code in ("530", "534", "535", "538"):
@@ -60,7 +61,7 @@ def _cause(step: Step, code: str, status: str, reply: str) -> Cause:
     if step is Step.MAIL:
         concerns_this_message = code == "552" or status.startswith(("5.6.", "5.3.4"))
         return Cause.REJECTED if concerns_this_message else Cause.ACCOUNT
-    if _THROTTLED.search(reply):
+    if throttled:
         return Cause.RATE_LIMITED
     if step is Step.RCPT and "too many recipients" in reply.lower():
         return Cause.TEMPORARY  # RFC 5321 section 4.5.3.1.10
