@@ -3,7 +3,7 @@
 from datetime import timedelta
 from decimal import Decimal
 
-from notifications.catalog import NotificationType, RetryPolicy
+from notifications.api import NotificationType, RetryPolicy
 
 NEW_ORDER = NotificationType(
     "new_order",

@@ -1,5 +1,18 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db import connections
+from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
+
+
+def _ensure_digest_key(*, using: str, **_: Any) -> None:
+    """A signal and not a migration, because a test's flush empties the table and sends it again."""
+    from notifications.ledger.digests import ensure_key
+    from notifications.models import DigestKey
+
+    if DigestKey._meta.db_table in connections[using].introspection.table_names():
+        ensure_key(using)
 
 
 class NotificationsConfig(AppConfig):
@@ -9,4 +22,5 @@ class NotificationsConfig(AppConfig):
     def ready(self) -> None:
         from notifications import checks  # noqa: F401 - registers the system checks
 
+        post_migrate.connect(_ensure_digest_key, sender=self)
         autodiscover_modules("notification_types")

@@ -1,17 +1,110 @@
-"""System checks."""
+"""System checks: each names the key, what was expected and what to do."""
 
+from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
+from django.conf import settings as django_settings
 from django.core.checks import CheckMessage, Error, register
+from django.core.checks import Warning as CheckWarning
+from django.db import connections
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
-from notifications.conf import settings
+from notifications import conf
+from notifications.addresses import parse_mailbox
+from notifications.catalog import declared_types
+from notifications.exceptions import InvalidAddress
+from notifications.providers import ADAPTERS, adapter_class, build_provider
+from notifications.rendering.checking import declaration_problems
+from notifications.states import Channel
+
+_KNOWN_KEYS = {name.upper() for section in conf.Section.__subclasses__() for name in section.model_fields}
 
 
 @register("notifications")
 def check_settings(**_: Any) -> list[CheckMessage]:
     try:
-        settings()
+        conf.settings()
     except ValidationError as error:
-        return [Error(str(error), id="notifications.E001")]
-    return []
+        return [_invalid_setting(details) for details in error.errors()]
+    return [
+        *(Error(problem, id="notifications.E002") for problem in _database_problems()),
+        *(Error(problem, id="notifications.E003") for problem in _provider_problems()),
+        *(Error(problem, id="notifications.E004") for problem in _sender_problems()),
+        *(Error(problem, id="notifications.E005") for problem in declaration_problems()),
+    ]
+
+
+@register("notifications", deploy=True)
+def check_deployment(**_: Any) -> list[CheckMessage]:
+    if check_settings():
+        return []
+    settings, messages = conf.settings(), list[CheckMessage]()
+    for key, value, example in [
+        ("SENDER", settings.sender, conf.EXAMPLE_SENDER),
+        ("SITE_URL", settings.site_url, conf.EXAMPLE_SITE_URL),
+    ]:
+        if value == example:
+            messages.append(
+                Error(f"NOTIFICATIONS[{key!r}] is still the example. Set your own.", id="notifications.E006")
+            )
+    used = {channel for kind in declared_types().values() for channel in kind.channels}
+    for region in settings.regions:
+        served = {adapter_class(account).channel for account in settings.providers_in(region).values()}
+        for channel in sorted(used - served):
+            text = f"No {Channel(channel)} provider serves the region {region!r}, so that channel will be skipped."
+            messages.append(CheckWarning(text, id="notifications.W001"))
+    return messages
+
+
+def _invalid_setting(details: ErrorDetails) -> Error:
+    path = "NOTIFICATIONS" + "".join(f"[{part!r}]" for part in details["loc"])
+    if details["type"] == "extra_forbidden":
+        likely = get_close_matches(str(details["loc"][-1]).upper(), _KNOWN_KEYS, n=1)
+        return Error(
+            f"{path} is not a setting.",
+            hint=likely and f"Did you mean {likely[0]!r}?",
+            id="notifications.E001",
+        )
+    given = details["input"]
+    # Text and containers may hold credentials.
+    came = repr(given) if isinstance(given, int | float | None) else f"a {type(given).__name__}"
+    suffix = "" if details["type"] in ("missing", "value_error") else f" It is {came}."
+    return Error(f"{path}: {details['msg']}.{suffix}", id="notifications.E001")
+
+
+def _database_problems() -> Iterator[str]:
+    if not django_settings.USE_TZ:
+        yield "USE_TZ must be True: leases and due times are compared across hosts."
+    for name, region in conf.settings().regions.items():
+        database = django_settings.DATABASES.get(region.database)
+        if database is None:
+            yield f"The region {name!r} names the database {region.database!r}, which is not in DATABASES."
+        elif connections[region.database].vendor != "postgresql":
+            yield f"The database {region.database!r} must be PostgreSQL, not {database['ENGINE']}."
+
+
+def _provider_problems() -> Iterator[str]:
+    for name, account in conf.settings().providers.items():
+        path = f"NOTIFICATIONS['PROVIDERS'][{name!r}]"
+        if account.adapter not in ADAPTERS and "." not in account.adapter:
+            yield f"{path}['ADAPTER'] is a dotted path or one of {', '.join(ADAPTERS)}, not {account.adapter!r}."
+            continue
+        try:
+            build_provider(name)
+        except (ImportError, TypeError, ValueError) as error:
+            yield f"{path}: {error}"
+
+
+def _sender_problems() -> Iterator[str]:
+    senders = {
+        f"The sender of the type {name!r}": kind.sender
+        for name, kind in declared_types().items()
+        if kind.sender
+    }
+    for what, sender in {"NOTIFICATIONS['SENDER']": conf.settings().sender, **senders}.items():
+        try:
+            parse_mailbox(sender)
+        except InvalidAddress as error:
+            yield f"{what} is not valid. {error}"

@@ -34,7 +34,9 @@ Hour = Annotated[int, Field(ge=0, le=23)]
 
 class Section(BaseModel):
     # Options hold credentials, so a validation error must not quote its input.
-    model_config = ConfigDict(alias_generator=str.upper, extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        alias_generator=str.upper, extra="forbid", frozen=True, hide_input_in_errors=True
+    )
 
 
 class ProviderSettings(Section):
@@ -114,6 +116,12 @@ class Settings(Section):
         if using not in self._region_by_database:
             raise UnknownRegion(f"The database {using!r} is not in NOTIFICATIONS['REGIONS'].")
         return self._region_by_database[using]
+
+    def belongs_to(self, recorded: str, region: str) -> bool:
+        """Intents from before REGIONS was set belong to whichever region now has the default database."""
+        return recorded == region or (
+            recorded == DEFAULT_REGION and self.database_of(region) == DEFAULT_DB_ALIAS
+        )
 
     def providers_in(self, region: str) -> dict[str, ProviderSettings]:
         """That region's accounts, in order of preference."""

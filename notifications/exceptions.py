@@ -25,6 +25,10 @@ class VersionUnavailable(NotificationsError):
     """This process lacks the intent's template version, or holds other text under its number."""
 
 
+class BrokerUnavailable(NotificationsError):
+    """A message could not be published. Its rows are still in the database."""
+
+
 class WebhookRefused(NotificationsError):
     """The request was not proven to come from the provider."""
 

@@ -21,6 +21,10 @@ class Queue(StrEnum):
     MAINTENANCE = "maintenance"
 
 
+BEAT = "beat"
+ROLES: tuple[str, ...] = (BEAT, *map(str, Queue))  # each kind of process that must be running
+
+
 class State(StrEnum):
     PENDING = "pending"  # waiting in the outbox
     QUEUED = "queued"  # handed to the send queue
@@ -40,6 +44,40 @@ class State(StrEnum):
 
 WAITING = frozenset({State.PENDING, State.QUEUED, State.RETRYING})
 NEVER_SENT = frozenset({State.SUPPRESSED, State.SKIPPED, State.EXPIRED, State.CANCELLED})
+
+
+class Reason(StrEnum):
+    """Why an intent is in its state. Its reason may also be a `Cause` or a `SuppressionReason`."""
+
+    SCHEDULED = "scheduled"
+    FALLBACK = "fallback"
+    QUIET_HOURS = "quiet_hours"
+    VERSION_UNAVAILABLE = "version_unavailable"
+    REPLAYED = "replayed"
+    BAD_DATA = "bad_data"
+    RENDER_ERROR = "render_error"
+    WRONG_REGION = "wrong_region"
+    SMS_CAP = "sms_cap"
+    ATTEMPTS_SPENT = "attempts_spent"
+    TOO_OLD = "too_old"
+    UNSETTLED = "unsettled"
+    KEY_EXPIRED = "key_expired"
+    PAYLOAD_CHANGED = "payload_changed"
+    QUARANTINED = "quarantined"
+    INVALID_ADDRESS = "invalid_address"
+    NO_ADDRESS = "no_address"
+    NO_CONSENT = "no_consent"
+    NO_PROVIDER = "no_provider"
+    PREFERENCE = "preference"
+    NOT_ALLOW_LISTED = "not_allow_listed"
+    COUNTRY_NOT_ALLOWED = "country_not_allowed"
+    FALLBACK_NOT_NEEDED = "fallback_not_needed"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    REISSUED = "reissued"
+    ERASED = "erased"
+    NO_RECEIPT = "no_receipt"
+    COMPLAINT = "complaint"
 
 
 class Outcome(StrEnum):

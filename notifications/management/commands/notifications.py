@@ -27,7 +27,9 @@ class Command(BaseCommand):
         choices = parser.add_subparsers(dest="subcommand", required=True, metavar="SUBCOMMAND")
         for found in pkgutil.iter_modules(subcommands.__path__):
             module = _subcommand(found.name)
-            module.add_arguments(choices.add_parser(found.name, help=module.__doc__, description=module.__doc__))
+            module.add_arguments(
+                choices.add_parser(found.name, help=module.__doc__, description=module.__doc__)
+            )
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:

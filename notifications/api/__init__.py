@@ -1,0 +1,30 @@
+"""Everything that a host project calls."""
+
+from notifications.api.consent import record_consent, set_preference, withdraw_consent
+from notifications.api.intake import anotify, notify, notify_many
+from notifications.api.notices import Notice, Recipient
+from notifications.catalog import Fallback, NotificationType, RetryPolicy
+from notifications.messages import Attachment
+from notifications.operations.cancelling import cancel
+from notifications.rendering import measure_sms
+from notifications.reports.explanations import explain
+from notifications.signals import intent_finished
+
+__all__ = [
+    "Attachment",
+    "Fallback",
+    "Notice",
+    "NotificationType",
+    "Recipient",
+    "RetryPolicy",
+    "anotify",
+    "cancel",
+    "explain",
+    "intent_finished",
+    "measure_sms",
+    "notify",
+    "notify_many",
+    "record_consent",
+    "set_preference",
+    "withdraw_consent",
+]

@@ -1,0 +1,1 @@
+"""Delivery puts policy, rendering, providers and the ledger in order: relay, send, poll."""

@@ -1,0 +1,148 @@
+"""The relay: hands due rows to their queues, about a second's work at a time, and recovers lost ones."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from notifications.conf import settings
+from notifications.delivery.background import Background
+from notifications.delivery.recording import record_abandoned
+from notifications.exceptions import BrokerUnavailable
+from notifications.ledger import leases
+from notifications.ledger.health import record_heartbeat
+from notifications.ledger.holds import holds_in_force
+from notifications.ledger.leases import Line
+from notifications.logs import log_event
+from notifications.policy.progress import pinned_provider
+from notifications.providers.lanes import accounts_for, channel_of
+from notifications.states import BEAT, Channel, Queue
+
+# Takes a line, some ids, and whether more are waiting behind them. With no ids it is a canary.
+Publish = Callable[[Line, Sequence[int], bool], None]
+
+SMALLEST_WINDOW, LARGEST_WINDOW = 100, 8000
+SMALLEST_MESSAGE, LARGEST_MESSAGE = 10, 500
+# A hand-out this old is presumed lost and stops filling the window. So after a flushed Redis or a
+# killed worker, new work does not wait for the old leases to run out.
+PRESUMED_LOST_AFTER = timedelta(seconds=3)
+STALLED_AFTER = timedelta(seconds=1.8)
+SWEEP_EVERY = 0.9
+CANARY_EVERY = 10.0
+FRESH_LINES = [Line(Queue.SEND, channel, urgent) for urgent in (True, False) for channel in Channel]
+
+
+@dataclass(slots=True)
+class Window:
+    """How many rows one line may have handed out: as many as its workers lately began in a second."""
+
+    floor: float
+    pace: float = 0.0
+    outstanding: int = 0
+    measured_at: float = 0.0
+    stalled: bool = False
+
+    def room(self, outstanding: int, stalled: bool) -> int:
+        now = time.monotonic()
+        elapsed = max(now - self.measured_at, 0.001)
+        # Rows that stalled may have left the count by age, which is no sign of speed.
+        begun = 0 if self.stalled else max(self.outstanding - outstanding, 0)
+        self.pace += (begun / elapsed - self.pace) * (1 - math.exp(-elapsed / 0.4))
+        self.outstanding, self.measured_at, self.stalled = outstanding, now, stalled
+        return math.ceil(min(max(self.pace, self.floor), LARGEST_WINDOW)) - outstanding
+
+
+class Dispatcher(Background):
+    def __init__(self, region: str, publish: Publish) -> None:
+        super().__init__(region, Queue.RELAY)
+        self._publish = publish
+        self._windows: dict[Line, Window] = {}
+        self._lines: list[Line] = []
+        self._ticked = False
+        self._next_sweep = self._next_canary = 0.0
+
+    def tick(self) -> None:
+        self._ticked = True
+        self.wake()
+
+    def step(self) -> None:
+        if self.stopping:
+            return
+        now = timezone.now()
+        if self._ticked:
+            record_heartbeat(self.using, BEAT, now)
+            self._ticked = False
+        if time.monotonic() >= self._next_sweep:
+            self.sweep(now)
+        try:
+            self.hand_out(now)
+            self._send_canaries()
+        except BrokerUnavailable as error:
+            log_event(logging.WARNING, "broker.unavailable", region=self.region, error=error)
+
+    def sweep(self, now: datetime) -> None:
+        """Recover expired leases and released rows, and find the lines that are due and not paused."""
+        self._next_sweep = time.monotonic() + SWEEP_EVERY
+        leases.take_back_expired(self.using, now)
+        record_abandoned(self.using, leases.abandoned_attempts(self.using, now), now)
+        leases.unpark_released(self.using)
+        due = [line for line, due_at in leases.first_due(self.using).items() if due_at <= now]
+        holds = holds_in_force(self.using)
+        self._lines = [
+            line
+            for line in dict.fromkeys(FRESH_LINES + due)
+            if not any(
+                hold.covers_all(
+                    line.queue, channel_of(self.region, line.lane), pinned_provider(line.lane) or ""
+                )
+                for hold in holds
+            )
+        ]
+
+    def hand_out(self, now: datetime) -> int:
+        leased_until = now + settings().lease
+        outstanding = leases.outstanding(
+            self.using, leased_until - min(PRESUMED_LOST_AFTER, settings().lease)
+        )
+        room = {}
+        for line in self._lines:
+            count, earliest = outstanding.get(line, (0, leased_until))
+            if (free := self._window(line).room(count, stalled=leased_until - earliest > STALLED_AFTER)) > 0:
+                room[line] = free
+        handed = leases.hand_out(self.using, room, now, leased_until) if room else {}
+        try:
+            for line in sorted(handed, key=self._lines.index):
+                self._window(line).outstanding += len(handed[line])
+                self._publish_evenly(line, handed[line], more=len(handed[line]) == room[line])
+        except BrokerUnavailable:
+            leases.take_back(self.using, [intent_id for ids in handed.values() for intent_id in ids])
+            raise
+        return sum(map(len, handed.values()))
+
+    def _publish_evenly(self, line: Line, ids: list[int], *, more: bool) -> None:
+        """Workers take messages in turn, so each gets a share."""
+        workers = settings().send_workers if line.queue == Queue.SEND else 1
+        rounds = math.ceil(len(ids) / (workers * LARGEST_MESSAGE))
+        size = max(math.ceil(len(ids) / (workers * rounds)), SMALLEST_MESSAGE)
+        for start in range(0, len(ids), size):
+            self._publish(line, ids[start : start + size], more)
+
+    def _window(self, line: Line) -> Window:
+        if line not in self._windows:
+            accounts = (
+                accounts_for(self.region, line.lane).values() if line.queue != Queue.MAINTENANCE else ()
+            )
+            quota = max((account.rate or math.inf for account in accounts), default=math.inf)
+            self._windows[line] = Window(floor=min(2 * quota, SMALLEST_WINDOW))
+        return self._windows[line]
+
+    def _send_canaries(self) -> None:
+        if self._next_canary <= time.monotonic():
+            self._next_canary = time.monotonic() + CANARY_EVERY
+            self.answer_canary()
+            for queue in (Queue.SEND, Queue.RETRY, Queue.POLL):
+                self._publish(Line(queue, "", False), (), False)

@@ -1,0 +1,203 @@
+"""The worker of the send, retry and poll queues.
+
+Each step records what has finished and opens attempts for exactly the free slots, in one statement.
+So a crash leaves at most one slot-count of unknown outcomes, and no transaction spans a provider call.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from django.db import DataError, IntegrityError, InterfaceError, OperationalError
+from django.utils import timezone
+from msgspec.structs import replace
+
+from notifications.conf import settings
+from notifications.delivery import polling, sending
+from notifications.delivery.background import Background
+from notifications.delivery.backlog import Backlog
+from notifications.delivery.calls import Call, Caller
+from notifications.delivery.gates import Gate
+from notifications.delivery.recording import log_change, observe
+from notifications.delivery.routing import Router
+from notifications.ledger import leases, outcomes
+from notifications.ledger.leases import Line
+from notifications.ledger.outcomes import Change
+from notifications.ledger.snapshots import Sendable, Snapshot, load_sendables, load_snapshots
+from notifications.logs import log_defect
+from notifications.policy import transitions
+from notifications.policy.holds import hold_on
+from notifications.states import Queue, Reason, State
+
+LINGER = 0.015  # how long finished calls may wait for others to share their statement
+
+
+class Engine(Background):
+    def __init__(self, region: str, queue: Queue, ask_for_more: Callable[[], None]) -> None:
+        super().__init__(region, queue)
+        self._queue, self._lease = queue, settings().lease
+        self._router = Router(region, queue)
+        self._backlog = Backlog(self._lease.total_seconds(), ask_for_more)
+        self._caller = Caller(on_idle=self.wake)
+        self._calls: dict[int, Call] = {}  # begun and not yet recorded, by intent
+        self._unrecorded: list[Call] = []
+        self._renew_at = 0.0
+
+    def offer(self, line: Line, ids: Sequence[int], more: bool) -> None:
+        self._backlog.add(line, ids, more)
+        self.wake()
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._calls)
+
+    def refresh(self) -> None:
+        self._router.refresh()
+
+    def step(self) -> float | None:
+        now, began = timezone.now(), time.monotonic()
+        changes = self._collect_answers(now)
+        self._router.share_findings(now)
+        decided, calls = self._prepare(self._take(now), now)
+        changes += decided + [(call.intent, call.opening) for call in calls if call.opening]
+
+        written = self._write(changes)
+
+        self._begin([call for call in calls if not call.opening or call.intent.progress.id in written], began)
+        self._forget_recorded(written)
+        self._renew_leases(now, began)
+        if decided and self._backlog.waiting():
+            return 0
+        return LINGER if self._calls or self._backlog.waiting() else None
+
+    def close(self) -> None:
+        self._caller.close(self._router.gates.values())
+
+    def _collect_answers(self, now: datetime) -> list[tuple[Snapshot, Change]]:
+        while self._caller.answered:
+            call = self._caller.answered.popleft()
+            call.gate.busy -= 1
+            self._router.note(call, now)
+            self._unrecorded.append(call)
+        if stale := [call.intent.progress.id for call in self._unrecorded if call.stale]:
+            for intent in load_snapshots(self.using, stale):
+                self._calls[intent.progress.id].intent = intent
+        changes = []
+        for call in self._unrecorded:
+            call.answer = evidence = polling.single_answer(self.using, call)
+            changes.append((call.intent, observe(call.intent, [(evidence, call.origin)], now)))
+        return changes
+
+    def _take(self, now: datetime) -> dict[int, tuple[Line, Gate | None, float]]:
+        """The ids that have a slot and a turn now, each with its gate."""
+        taken: dict[int, tuple[Line, Gate | None, float]] = {}
+        waiting = self._backlog.waiting()
+        if self.stopping:
+            if ids := [
+                intent_id for line, count in waiting.items() for intent_id in self._backlog.take(line, count)
+            ]:
+                leases.take_back(self.using, ids)
+            return taken
+        for line, gate, turns in self._router.grant(waiting, now):
+            for intent_id, turn in zip(self._backlog.take(line, len(turns)), turns, strict=True):
+                if intent_id not in self._calls:
+                    taken[intent_id] = (line, gate, turn)
+        return taken
+
+    def _prepare(
+        self, taken: dict[int, tuple[Line, Gate | None, float]], now: datetime
+    ) -> tuple[list[tuple[Snapshot, Change]], list[Call]]:
+        """What can be decided without a provider, and the calls to make for the rest."""
+        decided, calls = [], []
+        for intent in self._load(taken, now) if taken else ():
+            progress = intent.progress
+            line, gate, turn = taken[progress.id]
+            # A message may be late or repeated, so the row has the last word on whose work this is.
+            if not progress.leased_until or progress.state is State.SENDING:
+                continue
+            if progress.queue != line.queue or progress.lane != line.lane:
+                continue
+            plan = self._plan(intent, gate, now)
+            if isinstance(plan, Call):
+                plan.turn = plan.turn or turn
+                calls.append(plan)
+            else:
+                decided.append((intent, plan))
+        return decided, calls
+
+    def _load(self, ids: dict[int, tuple[Line, Gate | None, float]], now: datetime) -> Sequence[Snapshot]:
+        return (
+            load_snapshots(self.using, ids)
+            if self._queue is Queue.POLL
+            else load_sendables(self.using, ids, now)
+        )
+
+    def _plan(self, intent: Snapshot, gate: Gate | None, now: datetime) -> Call | Change:
+        if hold_id := hold_on(intent, self._router.holds, self._queue, gate.name if gate else ""):
+            return Change(transitions.park(intent.progress, hold_id, now))
+        try:
+            if isinstance(intent, Sendable):
+                return sending.plan(intent, gate, self.region, now)
+            return polling.plan(intent, gate, now)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception as error:
+            log_defect("intent.unplannable", error, intent=intent.progress.id, type=intent.type)
+            return Change(transitions.to_review(intent.progress, Reason.RENDER_ERROR, type(error).__name__))
+
+    def _write(self, changes: list[tuple[Snapshot, Change]]) -> set[int]:
+        try:
+            written = outcomes.write(self.using, [change for _, change in changes])
+        except (DataError, IntegrityError) as error:
+            if len(changes) > 1:
+                return {intent_id for pair in changes for intent_id in self._write([pair])}
+            # The database refuses this one for good. Its lease will run out; the others must not wait.
+            intent_id = changes[0][0].progress.id
+            log_defect("intent.unwritable", error, intent=intent_id)
+            self._forget_recorded({intent_id})
+            return set()
+        for intent, change in changes:
+            if change.progress.id in written:
+                log_change(intent, change)
+        return written
+
+    def _begin(self, calls: list[Call], began: float) -> None:
+        ours_until = self._ours_until(began)
+        for call in calls:
+            if call.opening:
+                opened = call.opening.progress
+                call.intent.progress, call.ours_until = (
+                    replace(opened, revision=opened.revision + 1),
+                    ours_until,
+                )
+            call.gate.busy += 1
+            self._calls[call.intent.progress.id] = call
+        self._caller.begin(calls)
+
+    def _forget_recorded(self, written: set[int]) -> None:
+        """An answer that lost a race is applied again to the newer row. The call is never repeated."""
+        unrecorded = []
+        for call in self._unrecorded:
+            if call.intent.progress.id in written:
+                del self._calls[call.intent.progress.id]
+            else:
+                call.stale = True
+                unrecorded.append(call)
+        self._unrecorded = unrecorded
+
+    def _renew_leases(self, now: datetime, began: float) -> None:
+        third = self._lease.total_seconds() / 3
+        if began < self._renew_at:
+            return
+        ageing = {
+            intent_id: call.origin.attempt
+            for intent_id, call in self._calls.items()
+            if call.ours_until < began + third
+        }
+        for intent_id in leases.renew(self.using, ageing, now + self._lease) if ageing else ():
+            self._calls[intent_id].ours_until = self._ours_until(began)
+        self._renew_at = began + third / 4
+
+    def _ours_until(self, leased_at: float) -> float:
+        """The last third of a lease is left for the request to arrive, and for clocks that disagree."""
+        return leased_at + self._lease.total_seconds() * 2 / 3

@@ -1,0 +1,1 @@
+"""The ledger alone writes. Every function takes `using`, the database alias of one region."""

@@ -1,0 +1,60 @@
+"""Running the set-based statements. Rows travel as one JSON value each way, whatever their number."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from django.db import connections
+from django.db.transaction import atomic
+
+# Queue tables swing between empty and huge faster than their statistics follow, so the planner is kept
+# on the indexes. Plain index scans also mark dead entries, which spares the next scan. The timeouts stop
+# a frozen worker from holding locks. SET LOCAL is safe behind PgBouncer.
+_WORKER_SETTINGS = """
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_mergejoin = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL jit = off;
+    SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '10s';
+"""
+_encode = msgspec.json.Encoder().encode
+
+
+def as_json(value: object) -> str:
+    return _encode(value).decode()
+
+
+def fetch(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    with connections[using].cursor() as cursor:
+        cursor.execute(statement, params)
+        while cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.description else []
+
+
+def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """Run a statement under the workers' settings: in one round trip, unless a transaction is open."""
+    connection = connections[using]
+    if connection.in_atomic_block or connection.settings_dict["OPTIONS"].get("server_side_binding"):
+        with transaction(using):
+            return fetch(using, statement, params)
+    return fetch(using, _WORKER_SETTINGS + statement, params)
+
+
+@contextmanager
+def transaction(using: str) -> Iterator[None]:
+    """A transaction under the workers' settings. Inside the caller's own, its settings are left alone."""
+    is_outermost = not connections[using].in_atomic_block
+    with atomic(using, savepoint=False):
+        if is_outermost:
+            with connections[using].cursor() as cursor:
+                cursor.execute(_WORKER_SETTINGS)
+        yield
+
+
+@contextmanager
+def housekeeping(using: str) -> Iterator[None]:
+    """The only way past the triggers that protect the ledger. For retention and erasure."""
+    with transaction(using):
+        fetch(using, "SET LOCAL notifications.housekeeping = on", {})
+        yield
+        fetch(using, "SET LOCAL notifications.housekeeping = off", {})
