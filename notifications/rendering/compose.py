@@ -12,6 +12,7 @@ from notifications.catalog import NotificationType, declared_types
 from notifications.conf import settings
 from notifications.exceptions import InvalidAddress, RenderError, VersionUnavailable
 from notifications.messages import Attachment, Email, Mailbox, Sms
+from notifications.rendering.context import DROPPED
 from notifications.rendering.engine import GLOBALS, Compiled
 from notifications.rendering.filters import READER, Reader
 from notifications.rendering.locales import fallbacks, normalise_locale
@@ -66,6 +67,8 @@ def render(inputs: Inputs) -> Email | Sms:
     plan = _plan(
         _readable_sources(), kind, inputs.version, inputs.template_hash, inputs.channel, inputs.locale
     )
+    if DROPPED in inputs.context:
+        raise RenderError(f"{inputs.context[DROPPED]!r} could not be stored when this intent was made")
     try:
         data = thaw_fields(plan.variables, inputs.context)
     except Unfit as unfit:

@@ -10,6 +10,9 @@ from notifications.messages import Attachment
 from notifications.rendering.scalars import MAX_SIZE, Freezing, Unfit, expected
 from notifications.rendering.variables import BadDeclaration, Variable, variables_of
 
+# Names a dropped value that no template would miss, so that a replay cannot quietly send without it.
+DROPPED = "_dropped"
+
 _MAX_FAULTS = 3
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -28,15 +31,19 @@ def freeze_context(kind: NotificationType, context: object, locale: str) -> tupl
     faults = []
     freezing = Freezing(locale)
     for name, variable in variables.items():
+        room = freezing.room
         try:
             if name in context or variable.optional:
                 frozen[name] = variable.freeze(context.get(name), freezing)
-            else:
-                faults.append(f"{name!r} is missing")
+                continue
+            faults.append(f"{name!r} is missing")
         except Unfit as unfit:
             faults.append(f"{name + unfit.path!r} {unfit}")
         except Exception as error:  # the caller's own objects ran, and checkout must not fail for them
             faults.append(f"{name!r} could not be read ({type(error).__name__})")
+        freezing.room = room  # what is dropped takes none
+        if variable.optional or variable.attaches:
+            frozen.setdefault(DROPPED, name)
     if len(faults) > _MAX_FAULTS:
         faults[_MAX_FAULTS:] = [f"and {len(faults) - _MAX_FAULTS} more"]
     return frozen, "; ".join(faults)

@@ -1,10 +1,12 @@
 """Compiling and running one template file, strictly."""
 
+import re
 from traceback import walk_tb
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined, TemplateSyntaxError, UndefinedError
 from jinja2.runtime import Context
+from markupsafe import escape
 
 from notifications.exceptions import RenderError
 from notifications.rendering.filters import FILTERS, printable
@@ -36,6 +38,12 @@ class _Strict(Environment):
 
 _PLAIN, _HTML = _Strict(autoescape=False), _Strict(autoescape=True)
 GLOBALS = dict(_PLAIN.globals)
+_SPECIAL = re.compile("[&<>'\"]")
+
+
+def _escape(value: Any) -> str:
+    """Most values have nothing to escape, and wrapping each in `Markup` is a quarter of an email's cost."""
+    return value if type(value) is str and not _SPECIAL.search(value) else escape(value)
 
 
 class Compiled:
@@ -48,6 +56,7 @@ class Compiled:
             self._template = self._environment.from_string(self._inlined.tree)
         except TemplateSyntaxError as error:
             raise RenderError(f"{self._inlined.place(error.lineno)}: {error.message}") from None
+        self._template.root_render_func.__globals__["escape"] = _escape
 
     def context(self, values: dict[str, Any]) -> Context:
         """Serves every template with the same escaping. `Template.render` would copy the values twice."""

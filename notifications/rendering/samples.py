@@ -8,6 +8,7 @@ from typing import Any
 
 from notifications.catalog import NotificationType
 from notifications.messages import Attachment
+from notifications.rendering.context import freeze_context
 from notifications.rendering.variables import Variable, variables_of
 
 MOMENT = datetime(2026, 9, 30, 17, tzinfo=UTC)
@@ -33,7 +34,7 @@ def sample_contexts(kind: NotificationType) -> dict[str, Mapping[str, Any]]:
     """By label, the most typical first."""
     variables = variables_of(kind)
     own = {f"sample {number}": sample for number, sample in enumerate(kind.samples, 1)}
-    first = kind.samples[0] if kind.samples and isinstance(kind.samples[0], Mapping) else {}
+    first, _ = freeze_context(kind, kind.samples[0] if kind.samples else None, "")
     typical = {name: _typical(name, variable, first.get(name)) for name, variable in variables.items()}
     longest = {name: _longest(name, variable, typical[name]) for name, variable in variables.items()}
     if kind.sms_shorten and variables[kind.sms_shorten].base is str:
@@ -56,9 +57,9 @@ def _typical(name: str, variable: Variable, given: Any) -> Any:
 
 
 def _longest(name: str, variable: Variable, typical: Any) -> Any:
-    if variable.item and isinstance(typical, list | tuple) and not variable.attaches:
+    if variable.item and variable.base is list and not variable.attaches:
         return [_longest(name, variable.item, entry) for entry in typical[:1]] * 3
-    if variable.fields and isinstance(typical, Mapping):
+    if variable.fields:
         return {
             key: _longest(key, part, _typical(key, part, typical.get(key)))
             for key, part in variable.fields.items()
@@ -76,8 +77,8 @@ def _sparse(variable: Variable, typical: Any) -> Any:
     """Without whatever may be left out, and with every flag off."""
     if variable.optional:
         return None
-    if variable.item and isinstance(typical, list | tuple):
+    if variable.item and variable.base is list:
         return [_sparse(variable.item, entry) for entry in typical]
-    if variable.fields and isinstance(typical, Mapping):
+    if variable.fields:
         return {key: _sparse(part, typical.get(key)) for key, part in variable.fields.items()}
     return False if variable.base is bool else typical

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
+
+import regex
 
 _BASIC = (
     "@£$¥èéùìòÇ\nØø\rÅåΔ_ΦΓΛΩΠΨΣΘΞÆæßÉ !\"#¤%&'()*+,-./0123456789:;<=>?"
@@ -12,6 +14,7 @@ _BASIC = (
 _EXTENDED = "\f^{}\\[~]|€"  # two units each
 _NOT_GSM = re.compile(f"[^{re.escape(_BASIC + _EXTENDED)}]")
 _DOUBLE = re.compile(f"[{re.escape(_EXTENDED)}]")
+_GRAPHEME = regex.compile(r"\X")  # what a reader sees as one character, such as a flag
 _PLAIN = {
     ord(fancy): plain
     for plain, group in {
@@ -34,9 +37,9 @@ class SmsSize(NamedTuple):
 def measure_sms(text: str) -> SmsSize:
     """The encoding and segment count of exactly this text."""
     if _NOT_GSM.search(text):
-        if len(text.encode("utf-16-le", "surrogatepass")) <= 140:
+        if _units(text) <= 70:
             return SmsSize("UCS-2", 1)
-        return SmsSize("UCS-2", _segments((1 + (char > "\uffff") for char in text), 67))
+        return SmsSize("UCS-2", _segments(_ucs2_widths(text), 67))
     if len(text) + len(_DOUBLE.findall(text)) <= 160:
         return SmsSize("GSM-7", 1)
     return SmsSize("GSM-7", _segments((1 + (char in _EXTENDED) for char in text), 153))
@@ -53,10 +56,11 @@ def prefer_gsm(text: str) -> str:
 def shorten_to_fit(value: str, write: Callable[[str], str], segments: int) -> str | None:
     """The text that `write` makes of the longest start of `value` that fits, if any does."""
     best = None
-    low, high = 0, min(len(value) - 1, segments * 160)
+    characters = _GRAPHEME.findall(value[: segments * 160 + 1])
+    low, high = 0, len(characters) - 1
     while low <= high:
         middle = (low + high) // 2
-        text = write(_cut(value, middle) + "...")
+        text = write("".join(characters[:middle]).rstrip() + "...")
         if measure_sms(text).segments <= segments:
             best, low = text, middle + 1
         else:
@@ -64,14 +68,20 @@ def shorten_to_fit(value: str, write: Callable[[str], str], segments: int) -> st
     return best
 
 
-def _cut(value: str, length: int) -> str:
-    while length and unicodedata.category(value[length]).startswith("M"):  # keep a letter with its accents
-        length -= 1
-    return value[:length].rstrip(" \u200d")
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _ucs2_widths(text: str) -> Iterator[int]:
+    for grapheme in _GRAPHEME.findall(text):
+        if (width := _units(grapheme)) <= 67:
+            yield width
+        else:
+            yield from map(_units, grapheme)
 
 
 def _segments(widths: Iterable[int], capacity: int) -> int:
-    """A two-unit character is never split, so it can leave a segment one unit short."""
+    """A character of several units is never split, so it can leave a segment short."""
     segments, used = 1, 0
     for width in widths:
         if used + width > capacity:
