@@ -51,6 +51,11 @@ class _Part(Message):
     def get_content_type(self) -> str:
         return super().get_content_type().replace("message/", "text/x-")
 
+    def set_raw(self, name: str, value: str) -> None:
+        super().set_raw(
+            name, value[:MAX_TEXT]
+        )  # splitting a huge header into parameters takes quadratic time
+
 
 _REPORT_TYPE = re.compile(r"text/x-(?:(?:global-)?delivery-status|feedback-report)")
 _NEXT_IN_MBOX = re.compile(rb"\n\n(?=From \S+ +\w{3} \w{3} )")
@@ -105,7 +110,7 @@ def _read_message(data: bytes) -> list[Report]:
     texts = [_text_of(part) for part in parts]
     at = next((n for n, part in enumerate(parts) if _REPORT_TYPE.fullmatch(part.get_content_type())), None)
     if at is not None:
-        explanation = texts[0] if at else ""
+        explanation = texts[0][: 4 * MAX_TEXT] if at else ""
         fields, returned = _fields(texts[at]), _fields("\n".join(texts[at + 1 :]))
     elif announced := _ANNOUNCEMENT.search(text := "\n".join(texts)):
         # Forwarded, or its MIME structure was damaged on the way.

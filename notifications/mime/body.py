@@ -22,7 +22,8 @@ _PLAIN_FILENAME = re.compile(r"[\w ()+,.-]+", re.ASCII)
 def body_of(email: Email) -> bytes:
     """The content headers, an empty line and the body, ending in CRLF."""
     reference = email.reference.encode()
-    inline, attached = [], []
+    inline: list[bytes] = []
+    attached: list[bytes] = []
     for attachment in email.attachments:
         (inline if attachment.content_id and email.html else attached).append(_file(attachment))
 

@@ -31,8 +31,8 @@ _DROPS = frozenset({Answer.DOWN, Answer.RESET, Answer.LOSE_REPLY})
 _AFTER_THE_DATA = TAKEN | {Answer.CONTENT_REJECTED}
 # These tell a repeat from a new message, so they wait for its headers.
 _JUDGED_LATE = frozenset({Fate.RATE_LIMITED_ONCE, Fate.TEMPORARY_ONCE, Fate.REPLY_LOST_ONCE})
-_NEEDS_EXTENSION = {b"RET": "DSN", b"ENVID": "DSN", b"NOTIFY": "DSN", b"ORCPT": "DSN"}
-_NEEDS_EXTENSION |= {b"SMTPUTF8": "SMTPUTF8", b"BODY": "8BITMIME"}
+_MALFORMED = b"555 5.5.4 Malformed address or unsupported parameter\r\n"
+_PARAMETERS = {"DSN": rb"(?:RET|ENVID|NOTIFY|ORCPT)=\S+", "SMTPUTF8": b"SMTPUTF8", "8BITMIME": rb"BODY=\w+"}
 _REFERENCE = re.compile(rb"\n%b: (\S+)" % REFERENCE_HEADER.encode())
 _MESSAGE_ID = re.compile(rb"\nmessage-id:\s*(\S+)", re.IGNORECASE)
 
@@ -60,6 +60,8 @@ class SmtpServer:
         self.tls_context, self.implicit_tls = tls_context, implicit_tls
         self.connections: set[_Connection] = set()
         self.connections_made = 0
+        offered = b"|".join(pattern for name, pattern in _PARAMETERS.items() if name in extensions)
+        self.envelope_line = re.compile(rb"(?i:MAIL FROM|RCPT TO): ?<([^>]*)>(?: (?i:%b))*" % offered)
 
     async def __aenter__(self) -> Self:
         tls_context = self.tls_context if self.implicit_tls else None
@@ -184,31 +186,22 @@ class _Connection(asyncio.Protocol):
             return b"530 5.7.0 Authentication required\r\n"
         if self._recipients is not None:
             return _OUT_OF_ORDER
-        if objection := self._objection_to(line):
-            return objection
+        if not self._server.envelope_line.fullmatch(line):
+            return _MALFORMED
         self._recipients = []
         return _OK
 
     def _rcpt(self, line: bytes) -> bytes:
         if self._recipients is None:
             return _OUT_OF_ORDER
-        if objection := self._objection_to(line):
-            return objection
-        destination = line[line.find(b"<") + 1 : line.rfind(b">")].decode(errors="replace")
+        if not (well_formed := self._server.envelope_line.fullmatch(line)):
+            return _MALFORMED
+        destination = well_formed[1].decode(errors="replace")
         answer = None if fate_of(destination) in _JUDGED_LATE else self._account.judge(destination)
         if answer and answer not in _AFTER_THE_DATA:
             return self._words_for(answer)
         self._recipients.append((destination, answer))
         return _OK
-
-    def _objection_to(self, line: bytes) -> bytes | None:
-        _, bracket, parameters = line.rpartition(b">")
-        if not bracket:
-            return b"501 5.5.4 The address needs angle brackets\r\n"
-        for parameter in parameters.upper().split():
-            if _NEEDS_EXTENSION.get(parameter.partition(b"=")[0]) not in self._server.extensions:
-                return b"555 5.5.4 Unsupported parameter\r\n"
-        return None
 
     def _end_of_data(self, data: bytes) -> bytes:
         account, recipients = self._account, self._recipients or []
