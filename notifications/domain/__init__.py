@@ -1,0 +1,1 @@
+"""The sending domain: its DNS records, and the reports that receivers send about it."""
