@@ -1,12 +1,14 @@
 """Just enough of a marketplace to have something to announce."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models, router, transaction
 from django.dispatch import Signal
 
 from notifications.api import Recipient
+
+OrderT = TypeVar("OrderT", bound=models.Model)
 
 orders_bulk_created = Signal()  # `bulk_create` sends no `post_save`
 
@@ -59,8 +61,8 @@ class Listing(models.Model):
         return self.title
 
 
-class OrderQuerySet(models.QuerySet["Order"]):
-    def bulk_create(self, objs: Iterable["Order"], *args: Any, **kwargs: Any) -> list["Order"]:
+class OrderQuerySet(models.QuerySet[OrderT]):
+    def bulk_create(self, objs: Iterable[OrderT], *args: Any, **kwargs: Any) -> list[OrderT]:
         with transaction.atomic(self.db, savepoint=False):
             orders = super().bulk_create(objs, *args, **kwargs)
             orders_bulk_created.send(Order, orders=[order for order in orders if order.pk], using=self.db)

@@ -17,7 +17,6 @@ from notifications.catalog import declared_types
 from notifications.exceptions import InvalidAddress
 from notifications.providers import ADAPTERS, adapter_class, build_provider
 from notifications.rendering.checking import declaration_problems
-from notifications.states import Channel
 
 _KNOWN_KEYS = {name.upper() for section in conf.Section.__subclasses__() for name in section.model_fields}
 
@@ -46,14 +45,13 @@ def check_deployment(**_: Any) -> list[CheckMessage]:
         ("SITE_URL", settings.site_url, conf.EXAMPLE_SITE_URL),
     ]:
         if value == example:
-            messages.append(
-                Error(f"NOTIFICATIONS[{key!r}] is still the example. Set your own.", id="notifications.E006")
-            )
+            text = f"NOTIFICATIONS[{key!r}] is still the example. Set your own."
+            messages.append(Error(text, id="notifications.E006"))
     used = {channel for kind in declared_types().values() for channel in kind.channels}
     for region in settings.regions:
         served = {adapter_class(account).channel for account in settings.providers_in(region).values()}
         for channel in sorted(used - served):
-            text = f"No {Channel(channel)} provider serves the region {region!r}, so that channel will be skipped."
+            text = f"No {channel} provider serves the region {region!r}, so that channel is skipped."
             messages.append(CheckWarning(text, id="notifications.W001"))
     return messages
 
@@ -64,7 +62,7 @@ def _invalid_setting(details: ErrorDetails) -> Error:
         likely = get_close_matches(str(details["loc"][-1]).upper(), _KNOWN_KEYS, n=1)
         return Error(
             f"{path} is not a setting.",
-            hint=likely and f"Did you mean {likely[0]!r}?",
+            hint=f"Did you mean {likely[0]!r}?" if likely else None,
             id="notifications.E001",
         )
     given = details["input"]
@@ -80,7 +78,7 @@ def _database_problems() -> Iterator[str]:
     for name, region in conf.settings().regions.items():
         database = django_settings.DATABASES.get(region.database)
         if database is None:
-            yield f"The region {name!r} names the database {region.database!r}, which is not in DATABASES."
+            yield f"The database {region.database!r} of the region {name!r} is not in DATABASES."
         elif connections[region.database].vendor != "postgresql":
             yield f"The database {region.database!r} must be PostgreSQL, not {database['ENGINE']}."
 
@@ -89,7 +87,7 @@ def _provider_problems() -> Iterator[str]:
     for name, account in conf.settings().providers.items():
         path = f"NOTIFICATIONS['PROVIDERS'][{name!r}]"
         if account.adapter not in ADAPTERS and "." not in account.adapter:
-            yield f"{path}['ADAPTER'] is a dotted path or one of {', '.join(ADAPTERS)}, not {account.adapter!r}."
+            yield f"{path}['ADAPTER'] is {account.adapter!r}. Give a dotted path, or: {', '.join(ADAPTERS)}."
             continue
         try:
             build_provider(name)

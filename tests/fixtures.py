@@ -44,7 +44,7 @@ def clock():
 
 @pytest.fixture
 def pipeline(db, configure, simulator):
-    """`pipeline("resend", "twilio", TIMEOUT=1)` sends through those accounts. Call `.drain()` on the result."""
+    """`pipeline("resend", "twilio", TIMEOUT=1)` sends through those accounts, on `.drain()`."""
     started = []
 
     def start(*accounts, region=DEFAULT_REGION, **account_settings):

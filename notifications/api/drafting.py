@@ -24,6 +24,7 @@ class Drafter:
     def __init__(self, using: str) -> None:
         self.using, self.now = using, timezone.now()
         self._region = settings().region_of(using)
+        self._default_locale = settings().default_locale
 
     def draft(self, notice: Notice) -> list[Draft]:
         kind, to = get_type(notice.type), notice.to
@@ -33,10 +34,11 @@ class Drafter:
         drafts = [Draft(kind.name, event, recipient_id, channel) for channel in kind.channels]
         if to.region and to.region != self._region:
             # Nothing personal is stored, since this is the very database that must not hold it.
-            note = f"the recipient belongs in {one_line(str(to.region), 40)!r}, and the order is in {self._region!r}"
+            theirs = one_line(str(to.region), 40)
+            note = f"the recipient belongs in {theirs!r}, and the order is in {self._region!r}"
             return [end_draft(draft, kind, State.REVIEW, Reason.WRONG_REGION, note) for draft in drafts]
 
-        locale = normalise_locale(to.locale) if to.locale else ""
+        locale = (to.locale and normalise_locale(to.locale)) or self._default_locale
         context, fault = freeze_context(kind, notice.context, locale)
         if notice.send_at is not None and not _is_usable_time(notice.send_at):
             fault = "send_at must be a datetime with a time zone"

@@ -53,9 +53,7 @@ def _fallback_channel(type_name: str) -> str | None:
 
 
 def _other_channel(using: str, intent: Intent) -> QuerySet[Intent]:
-    same_notice = Intent.objects.using(using).filter(
-        event_id=intent.event_id, recipient_id=intent.recipient_id
-    )
+    same_notice = Intent.objects.using(using).filter(event=intent.event, recipient_id=intent.recipient_id)
     return same_notice.exclude(channel=intent.channel)
 
 

@@ -108,7 +108,8 @@ WITH blueprints AS MATERIALIZED (
         id, type, version, channel, urgent, domain, starts_at, submit_by, state, reason, note, queue, lane,
         due_at, finished_at)
     SELECT id, {_FIELD["type"]}, version, {_FIELD["channel"]}, urgent, {_FIELD["domain"]}, starts_at,
-        starts_at + make_interval(secs => objective), {_FIELD["state"]}, {_FIELD["reason"]}, {_FIELD["note"]}, {_FIELD["queue"]},
+        starts_at + make_interval(secs => objective),
+        {_FIELD["state"]}, {_FIELD["reason"]}, {_FIELD["note"]}, {_FIELD["queue"]},
         {_FIELD["channel"]},
         CASE {_FIELD["queue"]} WHEN '' THEN NULL WHEN 'send' THEN starts_at ELSE %(now)s END,
         CASE WHEN {_FIELD["state"]} NOT IN ('pending', 'review') THEN %(now)s END
@@ -148,7 +149,7 @@ def insert_intents(
         for position, intent_id, version, key_digest in _decode(outcomes):
             identity = chunk[position - 1]
             if intent_id is None:
-                taken[key_digest] = identity
+                taken[str(key_digest)] = identity
             else:
                 intents[identity] = _new_intent(
                     using, first_drafts[identity], intent_id, version, shared, now

@@ -43,7 +43,8 @@ _FIRST_HANDED_OUT = """
 # A lost hand-out is only late, so its commit does not wait for the disk.
 _HAND_OUT = f"""
     WITH picked AS MATERIALIZED (
-        SELECT due.ctid FROM json_to_recordset(%(lines)s::json) AS line(queue text, lane text, urgent bool, room int),
+        SELECT due.ctid
+        FROM json_to_recordset(%(lines)s::json) AS line(queue text, lane text, urgent bool, room int),
         LATERAL (
             SELECT ctid FROM notifications_intent
             WHERE {_IS_WAITING} AND due_at <= %(now)s

@@ -143,7 +143,7 @@ def _write(using: str, changes: Sequence[Change]) -> set[int]:
 
 
 def _read_columns(using: str, model: type[Model], shape: type[msgspec.Struct]) -> dict[str, str]:
-    """For each field of the struct, the SQL that reads it from the JSON array `given` as its column's type."""
+    """For each field of the struct, the SQL that reads it from the JSON array `given`."""
     fields = {field.column: field for field in model._meta.local_concrete_fields}
     return {
         name: f"(given->>{index})"
@@ -165,6 +165,8 @@ def _statement(using: str, has_attempts: bool, has_observations: bool) -> str:
             SELECT {", ".join(columns.values())} FROM jsonb_array_elements(%({name})s::jsonb) AS given
             WHERE ({columns["intent_id"]} IN (SELECT id FROM written)) IS TRUE {conflict})"""
 
+    attempts = append("attempts", Attempt, NewAttempt)
+    observations = append("observations", Observation, NewObservation, "ON CONFLICT DO NOTHING")
     columns = _read_columns(using, Intent, Progress)
     intent_id, revision = columns.pop("id"), columns.pop("revision")
     return f"""
@@ -176,7 +178,7 @@ def _statement(using: str, has_attempts: bool, has_observations: bool) -> str:
                 FOR NO KEY UPDATE SKIP LOCKED) AS locked
             WHERE intent.ctid = locked.ctid
             RETURNING id)
-        {append("attempts", Attempt, NewAttempt) if has_attempts else ""}
-        {append("observations", Observation, NewObservation, "ON CONFLICT DO NOTHING") if has_observations else ""}
+        {attempts if has_attempts else ""}
+        {observations if has_observations else ""}
         SELECT coalesce(json_agg(id), '[]')::text FROM written
     """

@@ -50,8 +50,10 @@ _LIFT_SHORTER = f"""
 _INSERT = f"""
     WITH added AS (
         INSERT INTO notifications_suppression (
-            channel, address, address_digest, reason, evidence, intent_id, created_at, created_by, expires_at)
-        SELECT channel, address, address_digest, reason, evidence, intent_id, created_at, %(actor)s, expires_at
+            channel, address, address_digest, reason, evidence, intent_id, created_at, created_by,
+            expires_at)
+        SELECT channel, address, address_digest, reason, evidence, intent_id, created_at, %(actor)s,
+            expires_at
         FROM ({_GIVEN}) AS given
         ON CONFLICT (address_digest, reason) WHERE lifted_at IS NULL DO NOTHING
         RETURNING 1)

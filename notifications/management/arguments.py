@@ -1,5 +1,6 @@
 """Options that several subcommands share."""
 
+import getpass
 import json
 from argparse import ArgumentParser, Namespace
 
@@ -7,6 +8,7 @@ from django.core.management.base import OutputWrapper
 from django.core.serializers.json import DjangoJSONEncoder
 
 from notifications.conf import settings
+from notifications.ledger.audit import Staff
 
 
 def add_regions(parser: ArgumentParser) -> None:
@@ -16,6 +18,17 @@ def add_regions(parser: ArgumentParser) -> None:
 def chosen_regions(options: Namespace) -> dict[str, str]:
     """Each chosen region with its database alias."""
     return {region: settings().database_of(region) for region in options.region or settings().regions}
+
+
+def add_reason(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--reason", default="", help="why, for the audit log; required unless it is a dry run"
+    )
+    parser.add_argument("--by", help="who, for the audit log; by default the system user")
+
+
+def staff_of(options: Namespace) -> Staff:
+    return Staff(options.by or getpass.getuser(), options.reason)
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -9,6 +9,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
             name="Attempt",
             fields=[
                 (
@@ -48,6 +62,20 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name_plural": "audit entries",
+                "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
+            name="BulkAction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+            ],
+            options={
                 "default_permissions": ("view",),
             },
         ),
@@ -125,6 +153,23 @@ class Migration(migrations.Migration):
                 ("evidence", models.JSONField()),
                 ("received_at", models.DateTimeField()),
                 ("due_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SmsCount",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "day", "address_digest", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("address_digest", models.UUIDField()),
+                ("count", models.IntegerField()),
             ],
             options={
                 "default_permissions": (),
@@ -511,6 +556,17 @@ class Migration(migrations.Migration):
                 ("finished_at", models.DateTimeField(null=True)),
             ],
             options={
+                "permissions": [
+                    ("reveal_intent", "Can reveal addresses and message text"),
+                    ("resend_intent", "Can resend a notification"),
+                    ("manage_suppressions", "Can add and lift suppressions"),
+                    ("view_dashboard", "Can view the dashboard"),
+                    ("pause_queues", "Can pause and resume queues"),
+                    ("act_in_bulk", "Can quarantine, cancel, replay and reissue"),
+                    ("manage_rollouts", "Can roll out, roll back and retire template versions"),
+                    ("export_recipient", "Can export a recipient's data"),
+                    ("erase_recipient", "Can erase a recipient's data"),
+                ],
                 "default_permissions": ("view",),
                 "indexes": [
                     models.Index(

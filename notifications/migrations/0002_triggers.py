@@ -31,7 +31,8 @@ def counted(rows: str, sign: int, pruned: str = "false") -> str:
         SELECT channel, type, version, domain, state, reason,
             coalesce(1 + width_bucket(date_part('epoch', submitted_at - starts_at),
                 '{{0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800}}'::float8[]), 0) AS latency,
-            coalesce(submitted_at <= submit_by, false) AS on_time, {pruned} AS pruned, {sign} AS sign, attempts
+            coalesce(submitted_at <= submit_by, false) AS on_time, {pruned} AS pruned,
+            {sign} AS sign, attempts
         FROM {rows}"""
 
 
@@ -65,7 +66,7 @@ COUNTED = {
 
 # By default vacuum waits for a fifth of the table to be dead, which in a large ledger is hours of claims
 # walking past dead rows.
-EAGER_VACUUM = "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = {}"
+VACUUM_AFTER = {"intent": 100_000, "tallydelta": 2000, "receipt": 10_000}
 
 
 class Migration(migrations.Migration):
@@ -96,9 +97,9 @@ class Migration(migrations.Migration):
         ),
         migrations.RunSQL(
             [
-                f"ALTER TABLE notifications_intent SET ({EAGER_VACUUM.format(100_000)})",
-                f"ALTER TABLE notifications_tallydelta SET ({EAGER_VACUUM.format(2000)}, vacuum_truncate = off)",
-                f"ALTER TABLE notifications_receipt SET ({EAGER_VACUUM.format(10_000)})",
+                f"ALTER TABLE notifications_{table} SET (vacuum_truncate = off, "
+                f"autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = {dead_rows})"
+                for table, dead_rows in VACUUM_AFTER.items()
             ],
             migrations.RunSQL.noop,
         ),

@@ -129,6 +129,17 @@ class Intent(FrozenInputs):
 
     class Meta:
         default_permissions = ("view",)
+        permissions = [
+            ("reveal_intent", "Can reveal addresses and message text"),
+            ("resend_intent", "Can resend a notification"),
+            ("manage_suppressions", "Can add and lift suppressions"),
+            ("view_dashboard", "Can view the dashboard"),
+            ("pause_queues", "Can pause and resume queues"),
+            ("act_in_bulk", "Can quarantine, cancel, replay and reissue"),
+            ("manage_rollouts", "Can roll out, roll back and retire template versions"),
+            ("export_recipient", "Can export a recipient's data"),
+            ("erase_recipient", "Can erase a recipient's data"),
+        ]
         indexes = [
             models.Index(
                 name="notifications_due",

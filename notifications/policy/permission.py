@@ -1,6 +1,5 @@
 """The one decision on who may be contacted, taken just before each attempt."""
 
-from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
@@ -16,7 +15,7 @@ class Facts(Protocol):
     urgent: bool
     destination: str
     timezone: str
-    suppressions: Sequence[SuppressionReason]
+    suppressions: list[SuppressionReason]
     consented: bool
     declined: bool
 

@@ -13,7 +13,7 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.exceptions import SecurityWarning
 from django.db import connections
 
@@ -81,7 +81,7 @@ def _serve(member: Member, supervisor: int) -> None:
     threading.Thread(target=_stop_when_orphaned, args=[supervisor], daemon=True).start()
     app = build_app(member.region)
     if member.role == BEAT:
-        Service(app, scheduler_cls="celery.beat:Scheduler").start()
+        Service(app, scheduler_cls=Scheduler).start()
         return
     warnings.simplefilter("ignore", SecurityWarning)  # about unpickling as root; we accept only JSON
     name = queue_name(member.region, member.role)

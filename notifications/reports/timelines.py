@@ -46,18 +46,16 @@ def timeline_of(intent: Intent) -> list[Entry]:
         [*_attempts(intent), *_observations(intent), *_decision(intent), *_actions(intent)],
         key=lambda e: e.at,
     )
-    upcoming = intent.due_at and intent.queue in _NEXT and intent.state != State.SENDING
-    return [
-        _origin(intent),
-        *past,
-        *([Entry(intent.due_at, "next", _NEXT[intent.queue])] if upcoming else []),
-    ]
+    if intent.due_at and intent.queue in _NEXT and intent.state != State.SENDING:
+        past.append(Entry(intent.due_at, "next", _NEXT[intent.queue]))
+    return [_origin(intent), *past]
 
 
 def _origin(intent: Intent) -> Entry:
     what = f"Sent again in place of intent {intent.previous_id}" if intent.previous_id else "Recorded"
     batch = f", in batch {intent.batch}" if intent.batch else ""
-    text = f"{what}: event {intent.event_key} for {intent.recipient_id}, as {intent.type} v{intent.version}{batch}."
+    template = f"{intent.type} v{intent.version}"
+    text = f"{what}: event {intent.event_key} for {intent.recipient_id}, as {template}{batch}."
     return Entry(intent.created_at, "event", text)
 
 

@@ -72,7 +72,7 @@ def _delay(intent: Intent) -> Verdict | None:
         return None
     using = intent._state.db or ""
     hold_id = intent.held_by or hold_on(intent, holds_in_force(using), intent.queue, intent.provider)
-    if hold := Hold.objects.using(using).filter(pk=hold_id, released_at__isnull=True).first():
+    if hold_id and (hold := Hold.objects.using(using).filter(pk=hold_id, released_at=None).first()):
         return Verdict(f"It is paused: {hold.reason}", "It goes on when on-call resumes it.")
     if intent.state in WAITING and intent.due_at <= timezone.now():
         tripped = (
