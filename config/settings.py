@@ -37,7 +37,6 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "pgtrigger",
     "django_celery_beat",
     "notifications",
     "marketplace_stub",

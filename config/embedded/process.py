@@ -98,14 +98,16 @@ class Child:
     def signal_family(self, number: signal.Signals) -> None:
         _signal_each(self.family(), number)
 
+    def last_output(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
+
     def wait_until(self, ready: Callable[[], object], timeout: float = 60) -> None:
         """If the child ends or time runs out first, stops it and raises with the end of its log."""
         deadline = time.monotonic() + timeout
         while not ready():
             if not self.running or time.monotonic() > deadline:
                 self.stop()
-                last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
-                raise ServerError(f"A process did not become ready. The end of {self.log}:\n{last_lines}")
+                raise ServerError(f"A process did not become ready. Its last output:\n{self.last_output()}")
             time.sleep(0.02)
 
     def stop(self, timeout: float = 30) -> None:

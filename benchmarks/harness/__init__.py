@@ -1,0 +1,1 @@
+"""What every benchmark shares: servers, interleaved rounds, meters and tables."""
