@@ -1,0 +1,105 @@
+"""Rewriting the ledger without one person. All of it runs inside `sql.housekeeping`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import JSONField, Q, QuerySet, TextField
+from django.db.models.functions import MD5, Cast, Coalesce
+
+from notifications.ledger import retention
+from notifications.ledger.people import STORED_MAIL, Person
+from notifications.models import (
+    AuditEntry,
+    BulkAction,
+    Consent,
+    Event,
+    FrozenInputs,
+    Hold,
+    Intent,
+    Observation,
+    Receipt,
+    Rollout,
+    Suppression,
+)
+from notifications.policy.mentions import ERASED, Mentions
+
+ERASURE = "erasure"
+
+
+def mentions_of(person: Person, name: str | None) -> Mentions:
+    known = set(person.intents().values_list("destination", "name").distinct())
+    addresses = {*person.addresses, *person.suppressions().values_list("address", flat=True)}
+    names = {name or "", *(used for _, used in known)}
+    return Mentions(person.recipient_id, addresses | {address for address, _ in known}, names)
+
+
+def strike_from_notes(using: str, mentions: Mentions) -> None:
+    """Records that are about something else, where staff or a provider may have quoted the person."""
+    _strike(AuditEntry.objects.using(using), mentions, "reason", "details")
+    _strike(Hold.objects.using(using), mentions, "reason", "cohort")
+    _strike(Rollout.objects.using(using), mentions, "cohort")
+    _strike(Suppression.objects.using(using), mentions, "evidence", "lift_reason")
+    _strike(Consent.objects.using(using), mentions, "source", "withdrawal_source")
+    selections = [field.name for field in BulkAction._meta.fields if isinstance(field, JSONField)]
+    _strike(BulkAction.objects.using(using), mentions, *selections)
+    quoting = _sift(Receipt.objects.using(using), mentions, ["evidence"])
+    for receipt in quoting.select_for_update().order_by("due_at").iterator():
+        receipt.evidence |= {"detail": "", "status": mentions.struck_from(receipt.evidence["status"])}
+        receipt.save(using=using, update_fields=["evidence"])
+
+
+def erase_intents(using: str, ids: Sequence[int], mentions: Mentions, now: datetime) -> None:
+    """The intents must be locked. Their digests stay, for deduplication, late bounces and opt-outs."""
+    frozen = FrozenInputs.objects.using(using).filter(pk__in=ids)
+    retention.remove_content(using, ids, now)
+    retention.remove_raw_payloads(using, ids)
+    frozen.update(recipient_id="")
+    _strike(frozen, mentions, "batch", "sender")
+    _strike(Event.objects.using(using).filter(pk__in=frozen.values("event_id")), mentions, "key")
+    Intent.objects.using(using).filter(pk__in=ids).exclude(note="").update(note="")
+    # The key of an observation can hold its status.
+    observations = Observation.objects.using(using).filter(intent_id__in=ids)
+    observations.filter(status__iregex=mentions.sieve).update(status=ERASED, key=MD5("key"))
+    AuditEntry.objects.using(using).filter(intent_id__in=ids).update(reason=ERASED)
+
+
+def sharing_stored_mail(using: str, ids: Sequence[int]) -> list[int]:
+    """The other recipients' copies of the mail that came through the email backend."""
+    mail = Intent.objects.using(using).filter(type=STORED_MAIL)
+    copies = mail.filter(event__in=mail.filter(pk__in=ids).values("event_id"), erased_at__isnull=True)
+    return list(copies.exclude(pk__in=ids).values_list("pk", flat=True))
+
+
+def strike_from_copies(using: str, ids: Sequence[int], mentions: Mentions) -> None:
+    """The intents must be locked. Those that are unsent still go out."""
+    _strike(FrozenInputs.objects.using(using).filter(pk__in=ids), mentions, "context")
+    retention.outdate(using, ids)
+
+
+def erase_suppressions(person: Person) -> int:
+    """They match on the digest, so they go on working."""
+    person.suppressions().exclude(lift_reason="").update(lift_reason=ERASED)
+    return person.suppressions().update(address="", evidence="")
+
+
+def erase_choices(person: Person, now: datetime) -> int:
+    """A consent stays as a withdrawn digest, so that importing an old list cannot bring it back."""
+    person.preferences().delete()
+    return person.consents().update(
+        recipient_id="", source=ERASED, withdrawn_at=Coalesce("withdrawn_at", now), withdrawal_source=ERASURE
+    )
+
+
+def _sift(rows: QuerySet[Any], mentions: Mentions, columns: Sequence[str]) -> QuerySet[Any]:
+    texts = {f"{column}_text": Cast(column, TextField()) for column in columns}
+    matches = Q(pk__in=[])
+    for name in texts:
+        matches |= Q(**{f"{name}__iregex": mentions.sieve})
+    return rows.alias(**texts).filter(matches)
+
+
+def _strike(rows: QuerySet[Any], mentions: Mentions, *columns: str) -> None:
+    quoting = _sift(rows, mentions, columns).select_for_update(no_key=True).order_by("pk")
+    for row in quoting.values("pk", *columns).iterator(chunk_size=50):
+        rows.filter(pk=row.pop("pk")).update(**mentions.struck_from(row))
