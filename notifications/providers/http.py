@@ -6,6 +6,7 @@ from abc import abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, ClassVar
 
 from yarl import URL
@@ -26,6 +27,7 @@ UNFAMILIAR: Meaning = (Outcome.NO_NEWS, Cause.UNFAMILIAR)
 # The provider would not try, as the address is on a list of its own. That does not show it to be dead.
 WITHHELD: Meaning = (Outcome.FAILED, Cause.REJECTED)
 
+CLOCK_SKEW = timedelta(seconds=5)  # how far before its attempt a search looks for a message
 MAX_DETAIL_BYTES = 4000
 MAX_RETRY_AFTER = 3600.0
 
@@ -58,6 +60,12 @@ def origin_option(name: str, value: object) -> URL:
 
 def basic_auth(user: str, password: str) -> str:
     return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"The option {name!r} must be True or False.")
+    return value
 
 
 def not_found() -> Evidence:
@@ -116,7 +124,9 @@ class HttpProvider(Provider[MessageT]):
         outcome = Outcome.REFUSED
         if reply.status >= 500 or reply.status in (302, 303, 408):
             outcome, cause = Outcome.UNKNOWN, Cause.PROVIDER_DOWN
-        elif self.capabilities.key_window and (reply.status == 409 or cause is Cause.KEY_CONFLICT):
+        elif self.capabilities.key_window and (
+            cause is Cause.KEY_CONFLICT or (reply.status == 409 and not cause)
+        ):
             # An earlier request with this key has been taken, or is still running.
             outcome, cause = Outcome.UNKNOWN, cause or Cause.TEMPORARY
         return Evidence(

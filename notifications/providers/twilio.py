@@ -2,7 +2,7 @@
 
 import hmac
 from base64 import b64encode
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -20,7 +20,6 @@ from notifications.states import Cause, Channel, Outcome
 MAX_CHARACTERS = 1600
 MAX_SEARCH_PAGES = 5
 MAX_WEBHOOK_FIELDS = 200
-CLOCK_SKEW = timedelta(seconds=5)
 
 _CODES = {
     **dict.fromkeys((21211, 30006), Cause.BAD_ADDRESS),
@@ -101,7 +100,9 @@ class Twilio(http.HttpProvider[Sms]):
             page = await self.fetch(url)
             if isinstance(page, Evidence):
                 return matches or [page]
-            recent = [one for one in list_at(page, "messages") if _created_since(one, since - CLOCK_SKEW)]
+            recent = [
+                one for one in list_at(page, "messages") if _created_since(one, since - http.CLOCK_SKEW)
+            ]
             matches += [_read_resource(one) for one in recent if _is_same(one, message)]
             following = text_at(page, "next_page_uri").partition("?")[2]
             if not (recent and following):

@@ -1,8 +1,20 @@
-"""Whose fault a bounce was, when an email provider has passed a verdict on it."""
+"""Weighing what email providers say of a message: whose fault a bounce was, and which event counts."""
+
+from collections.abc import Iterable
 
 from notifications.bounces.diagnosis import diagnose, status_in
-from notifications.states import Cause
+from notifications.evidence import Evidence
+from notifications.providers.http import not_found
+from notifications.states import Cause, Outcome
 
+_WEIGHT = (
+    Outcome.NO_NEWS,
+    Outcome.ACCEPTED,
+    Outcome.FAILED,
+    Outcome.DELIVERED,
+    Outcome.COMPLAINED,
+    Outcome.BOUNCED,
+)
 _TRANSIENT = {
     **dict.fromkeys(("MessageTooLarge", "ContentRejected", "AttachmentRejected"), Cause.REJECTED),
     "MailboxFull": Cause.UNREACHABLE,
@@ -29,3 +41,8 @@ def bounce_cause(kind: str, subkind: str, diagnostic: str) -> Cause:
     if kind == "Permanent" and subkind == "Suppressed":  # the list of recent hard bounces
         return Cause.BAD_ADDRESS
     return Cause.REJECTED if subkind == "OnAccountSuppressionList" else Cause.UNFAMILIAR
+
+
+def weightiest(history: Iterable[Evidence]) -> Evidence:
+    """The event that sums up a message's history, in whatever order the provider lists it."""
+    return max(history, key=lambda evidence: _WEIGHT.index(evidence.outcome), default=not_found())

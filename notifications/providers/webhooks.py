@@ -4,12 +4,14 @@ import hmac
 from base64 import b64decode
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
 from notifications.exceptions import UnreadableInput, WebhookRefused
 from notifications.providers.base import WebhookRequest
 from notifications.providers.documents import parse
+
+SecretT = TypeVar("SecretT")
 
 REPLAY_WINDOW = timedelta(minutes=5)
 FORGED = "The signature does not match."
@@ -19,9 +21,10 @@ class VerificationUnavailable(WebhookRefused):
     """The proof could not be checked just now. Answer 503, so that the provider sends it again."""
 
 
-def require_secret(configured: object, option: str) -> None:
+def require_secret(configured: SecretT | None, option: str) -> SecretT:
     if not configured:
         raise WebhookRefused(f"Webhooks are refused until the option {option!r} is set.")
+    return configured
 
 
 def require_match(given: Iterable[str], expected: Iterable[str]) -> None:
@@ -44,6 +47,14 @@ def signature_bytes(text: str) -> bytes:
 
 def header_bytes(request: WebhookRequest, name: str) -> bytes:
     return request.headers.get(name, "").encode(errors="replace")
+
+
+def unproven_document(request: WebhookRequest) -> Any:
+    """The body of a webhook that carries its signature inside."""
+    try:
+        return parse(request.body)
+    except UnreadableInput as error:
+        raise WebhookRefused(str(error)) from None
 
 
 def events_in(body: bytes | str) -> list[dict[str, Any]]:

@@ -15,17 +15,21 @@ class Endpoint:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self.account = dialect.account
+        self.script: Refusal | None = None  # if set, the reply to every request
         self._keys_in_use: set[str] = set()
         self._keys: dict[str, tuple[int, Received]] = {}  # with the hash of the first request
         # Without a refusal of its own for it, a provider's passing trouble is a 5xx.
         self._refusals = {Answer.TEMPORARY: dialect.refusals[Answer.SERVER_ERROR], **dialect.refusals}
 
-    def forget_keys(self) -> None:
+    def reset(self) -> None:
+        self.script = None
         self._keys.clear()
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         body = await request.content.read() if request.body_exists else b""
-        if not self.dialect.is_authorised(request):
+        if self.script:
+            return _refuse(self.script)
+        if not self.dialect.is_authorised(request, body):
             return _refuse(self._refusals[Answer.ACCOUNT_REFUSED])
         try:
             if request.method != "POST" or request.path not in self.dialect.send_paths:

@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 import uvloop
 
 from notifications.simulator.control import control
-from notifications.simulator.dialects.base import Webhook
+from notifications.simulator.dialects.base import Dialect, Webhook
 from notifications.simulator.listener import Listener
 from notifications.simulator.record import Account, Answer
-from notifications.simulator.site import KINDS, Site
+from notifications.simulator.site import KINDS, Kind, Site
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Simulator:
 
     def __init__(
         self,
-        accounts: Mapping[str, str] | None = None,
+        accounts: Mapping[str, Kind] | None = None,
         *,
         latency: float = 0.0,
         keep_payloads: bool = True,
@@ -89,7 +89,7 @@ class Simulator:
 
     def provider(self, name: str, **settings: Any) -> dict[str, Any]:
         """That account's entry for `NOTIFICATIONS["PROVIDERS"]`, with further keys such as `TIMEOUT=1`."""
-        return self._sites[name].provider() | settings
+        return self._sites[name].provider(settings)
 
     def providers(self, *names: str, **settings: Any) -> dict[str, dict[str, Any]]:
         """`NOTIFICATIONS["PROVIDERS"]` for those accounts in that order, or for all."""
@@ -97,6 +97,10 @@ class Simulator:
 
     def set_fault(self, name: str, fault: Answer | str | None, *, share: float = 1.0, seed: int = 0) -> None:
         self._run(self._sites[name].set_fault(None if fault is None else Answer(fault), share, seed))
+
+    def set_reply(self, name: str, status: int, document: Any) -> None:
+        """Answer every request to that HTTP account with this JSON, until the next reset."""
+        self._sites[name].endpoint.script = status, document
 
     def reset(self) -> None:
         """Forget what every account received, and end all faults."""
@@ -110,6 +114,10 @@ class Simulator:
     def inbound(self, name: str, origin: str, text: str, url: str) -> Webhook:
         """A signed webhook for a text from the number `origin`."""
         return self._sites[name].dialect.inbound(origin, text, url)
+
+    def dialect(self, name: str) -> Dialect:
+        """That account's API. Its `sign` makes a webhook of any event."""
+        return self._sites[name].dialect
 
     def post_receipts(self, name: str, url: str) -> Counter[int]:
         """Post the receipts not yet posted, and count the replies by HTTP status."""

@@ -16,13 +16,14 @@ from notifications.simulator.listener import HOST, Listener
 from notifications.simulator.record import Account, Answer
 from notifications.simulator.smtp import SmtpServer
 
+Kind = str | type[Dialect]
 KINDS = ("smtp", *DIALECTS)
 WEBHOOKS_IN_FLIGHT = 16
 
 
 class Site:
-    def __init__(self, kind: str, account: Account, port: int) -> None:
-        if kind not in KINDS:
+    def __init__(self, kind: Kind, account: Account, port: int) -> None:
+        if isinstance(kind, str) and kind not in KINDS:
             raise ValueError(f"The simulator has no {kind!r}. It has: {', '.join(KINDS)}.")
         self.kind, self.account, self.port = kind, account, port
         self._told = 0  # how many of the received messages have had their receipts posted
@@ -34,21 +35,29 @@ class Site:
         else:
             self._listener = await stack.enter_async_context(Listener(self.port))
             self.port = self._listener.port
-            self._endpoint = Endpoint(DIALECTS[self.kind](self.account, self._listener.url))
+            dialect = DIALECTS[self.kind] if isinstance(self.kind, str) else self.kind
+            self._endpoint = Endpoint(dialect(self.account, self._listener.url))
             await self._listener.serve(self._endpoint.handle)
 
     @property
-    def dialect(self) -> Dialect:
+    def endpoint(self) -> Endpoint:
         if self.kind == "smtp":
-            raise ValueError("An SMTP account has no webhooks.")
-        return self._endpoint.dialect
+            raise ValueError("An SMTP account has no HTTP API and no webhooks.")
+        return self._endpoint
 
-    def provider(self) -> dict[str, Any]:
+    @property
+    def dialect(self) -> Dialect:
+        return self.endpoint.dialect
+
+    def provider(self, settings: dict[str, Any]) -> dict[str, Any]:
         if self.kind == "smtp":
             options = {"host": HOST, "port": self.port}
+            if "TIMEOUT" in settings:  # or a simulated hang would last the ten minutes that SMTP allows
+                options["final_reply_timeout"] = settings["TIMEOUT"]
         else:
             options = {"base_url": self._listener.url, **self.dialect.options()}
-        return {"ADAPTER": self.kind, "OPTIONS": options}
+        adapter = self.kind if isinstance(self.kind, str) else self.kind.adapter
+        return {"ADAPTER": adapter, "OPTIONS": options, **settings}
 
     async def set_fault(self, fault: Answer | None, share: float = 1.0, seed: int = 0) -> None:
         self.account.set_fault(fault, share=share, seed=seed)
@@ -64,17 +73,12 @@ class Site:
         self.account.reset()
         self._told = 0
         if self.kind != "smtp":
-            self._endpoint.forget_keys()
+            self._endpoint.reset()
         await self.set_fault(None)
 
     def receipts(self, url: str, start: int = 0) -> list[Webhook]:
-        dialect = self.dialect
-        return [
-            webhook
-            for message in self.account.received[start:]
-            for news in story_of(message)
-            if (webhook := dialect.receipt(message, news, url))
-        ]
+        dialect, messages = self.dialect, self.account.received[start:]
+        return [dialect.receipt(message, news, url) for message in messages for news in story_of(message)]
 
     async def post_receipts(self, url: str) -> Counter[int]:
         _require_loopback(url)

@@ -9,11 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 
 from aiohttp import web
 from pydantic_core import to_json
+from yarl import URL
 
 from notifications.simulator.record import Account, Answer, Fate, Received, fate_of
 
 API_KEY = "simulator-api-key"
 WEBHOOK_SECRET = "simulator-webhook-secret"
+SENDER = "simulator@example.com"
 OUR_NUMBER = "+16055550199"
 JSON = {"Content-Type": "application/json"}
 
@@ -32,6 +34,7 @@ class News(Enum):
 
 
 DIAGNOSTICS = {News.HARD_BOUNCE: "550 5.1.1 No such user", News.SOFT_BOUNCE: "552 5.2.2 Mailbox full"}
+BOUNCE_TYPES = {News.HARD_BOUNCE: ("Permanent", "General"), News.SOFT_BOUNCE: ("Transient", "MailboxFull")}
 
 # A provider that cannot know something at once accepts the message, and tells of it later.
 _STORIES = {
@@ -81,11 +84,16 @@ def iso_time(message: Received) -> str:
     return datetime.fromtimestamp(message.arrived_at, UTC).isoformat().replace("+00:00", "Z")
 
 
+def reference_in(callback_url: str) -> str:
+    return URL(callback_url).query.get("reference", "")
+
+
 def event_id(message: Received, news: News) -> str:
     return f"{message.provider_id}-{news.value}"
 
 
 class Dialect(ABC):
+    adapter: ClassVar[str]  # for a dialect of your own: the dotted path of its adapter
     send_paths: ClassVar[tuple[str, ...]]
     credentials: ClassVar[tuple[str, str]] = ("Authorization", f"Bearer {API_KEY}")
     id_format: ClassVar[str] = "{}"
@@ -102,7 +110,7 @@ class Dialect(ABC):
     def options(self) -> dict[str, Any]:
         """The adapter's `OPTIONS`, but for `base_url`."""
 
-    def is_authorised(self, request: web.BaseRequest) -> bool:
+    def is_authorised(self, request: web.BaseRequest, body: bytes) -> bool:
         name, value = self.credentials
         return request.headers.get(name) == value
 
@@ -118,8 +126,19 @@ class Dialect(ABC):
         """Answer a lookup, search or credentials check. None is "not found"."""
 
     @abstractmethod
-    def receipt(self, message: Received, news: News, url: str) -> Webhook | None:
-        """A signed webhook, if the provider tells such news."""
+    def event(self, message: Received, news: News) -> Any:
+        """The document that tells that news."""
+
+    @abstractmethod
+    def sign(self, event: Any, event_id: str, url: str) -> Webhook:
+        """Any document as a webhook, with the provider's proof."""
+
+    def receipt(self, message: Received, news: News, url: str) -> Webhook:
+        return self.sign(self.event(message, news), event_id(message, news), message.callback_url or url)
+
+    def sent_to(self, destination: str) -> list[Received]:
+        """Newest first."""
+        return [message for message in reversed(self.account.received) if message.destination == destination]
 
     def inbound(self, origin: str, text: str, url: str) -> Webhook:
         raise ValueError("Only an SMS account receives texts.")

@@ -18,7 +18,6 @@ _EVENTS = {
     News.WITHHELD: "suppressed",
     News.COMPLAINT: "complained",
 }
-_BOUNCES = {News.HARD_BOUNCE: ("Permanent", "General"), News.SOFT_BOUNCE: ("Transient", "MailboxFull")}
 
 
 def _error(status: int, name: str) -> Refusal:
@@ -57,21 +56,23 @@ class Resend(base.Dialect):
         event = _EVENTS[base.look_up(message)[-1]]
         return respond(200, {"object": "email", "id": message.provider_id, "last_event": event})
 
-    def receipt(self, message: Received, news: News, url: str) -> Webhook:
+    def event(self, message: Received, news: News) -> Any:
         data: dict[str, Any] = {
             "email_id": message.provider_id,
             "created_at": base.iso_time(message),
-            "from": "simulator@example.com",
+            "from": base.SENDER,
             "to": [message.destination],
             "subject": "",
             "tags": {"reference": message.reference},
         }
-        if news in _BOUNCES:
-            kind, subkind = _BOUNCES[news]
+        if news in base.BOUNCE_TYPES:
+            kind, subkind = base.BOUNCE_TYPES[news]
             said = base.DIAGNOSTICS[news]
             data["bounce"] = {"type": kind, "subType": subkind, "message": said, "diagnosticCode": [said]}
-        body = to_json({"type": f"email.{_EVENTS[news]}", "created_at": data["created_at"], "data": data})
-        delivery, now = f"msg_{base.event_id(message, news)}", str(int(time.time()))
+        return {"type": f"email.{_EVENTS[news]}", "created_at": data["created_at"], "data": data}
+
+    def sign(self, event: Any, event_id: str, url: str) -> Webhook:
+        body, delivery, now = to_json(event), f"msg_{event_id}", str(int(time.time()))
         digest = hmac.digest(base.WEBHOOK_SECRET.encode(), f"{delivery}.{now}.".encode() + body, "sha256")
         signature = f"v1,{b64encode(digest).decode()}"
         proof = {"svix-id": delivery, "svix-timestamp": now, "svix-signature": signature}

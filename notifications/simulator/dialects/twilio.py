@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
-from yarl import URL
 
 from notifications.simulator.dialects import base
 from notifications.simulator.dialects.base import News, Refusal, Submission, Webhook, respond
@@ -49,7 +48,7 @@ class Twilio(base.Dialect):
     def read(self, body: bytes, content_type: str) -> Submission:
         form = dict(parse_qsl(body.decode()))
         callback = form.get("StatusCallback", "").partition("#")[0]
-        return Submission(URL(callback).query.get("reference", ""), form["To"], form["Body"], callback)
+        return Submission(base.reference_in(callback), form["To"], form["Body"], callback)
 
     def accepted(self, message: Received) -> web.Response:
         return respond(201, _resource(message, "queued", None))
@@ -63,26 +62,27 @@ class Twilio(base.Dialect):
         return respond(200, _looked_up(message))
 
     def _list(self, request: web.BaseRequest) -> web.Response:
-        to = request.query.get("To")
         page, size = int(request.query.get("Page", 0)), int(request.query.get("PageSize", 50))
-        rest = [one for one in reversed(self.account.received) if to in (None, one.destination)][
-            page * size :
-        ]
+        rest = self.sent_to(request.query.get("To", ""))[page * size :]
         following = str(request.rel_url.update_query(Page=page + 1)) if len(rest) > size else None
         return respond(
             200, {"messages": [_looked_up(one) for one in rest[:size]], "next_page_uri": following}
         )
 
-    def receipt(self, message: Received, news: News, url: str) -> Webhook | None:
-        if news is News.COMPLAINT:
-            return None
+    def event(self, message: Received, news: News) -> Any:
         status, code = _STATUSES[news]
         form = {"MessageSid": message.provider_id, "MessageStatus": status, "To": message.destination}
-        return _signed(message.callback_url or url, form | ({"ErrorCode": str(code)} if code else {}))
+        return form | ({"ErrorCode": str(code)} if code else {})
 
     def inbound(self, origin: str, text: str, url: str) -> Webhook:
         form = {"MessageSid": f"SM{secrets.token_hex(16)}", "SmsStatus": "received", "Body": text}
-        return _signed(url, form | {"From": origin, "To": base.OUR_NUMBER})
+        return self.sign(form | {"From": origin, "To": base.OUR_NUMBER}, "", url)
+
+    def sign(self, event: Any, event_id: str, url: str) -> Webhook:
+        signed = url + "".join(name + event[name] for name in sorted(event))
+        signature = b64encode(hmac.digest(base.API_KEY.encode(), signed.encode(), "sha1")).decode()
+        headers = {"Content-Type": "application/x-www-form-urlencoded", "X-Twilio-Signature": signature}
+        return Webhook(url, headers, urlencode(event).encode())
 
 
 def _looked_up(message: Received) -> dict[str, Any]:
@@ -103,10 +103,3 @@ def _resource(message: Received, status: str, code: int | None) -> dict[str, Any
         "date_created": arrived,
         "date_updated": arrived,
     }
-
-
-def _signed(url: str, form: dict[str, str]) -> Webhook:
-    signed = url + "".join(name + form[name] for name in sorted(form))
-    signature = b64encode(hmac.digest(base.API_KEY.encode(), signed.encode(), "sha1")).decode()
-    headers = {"Content-Type": "application/x-www-form-urlencoded", "X-Twilio-Signature": signature}
-    return Webhook(url, headers, urlencode(form).encode())

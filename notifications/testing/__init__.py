@@ -1,0 +1,1 @@
+"""Aids for the tests of projects that use the app."""
