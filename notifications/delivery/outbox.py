@@ -72,6 +72,6 @@ def _blueprint(kind: NotificationType, channel: str) -> Blueprint:
         sender=(kind.sender or settings().sender) if channel == Channel.EMAIL else "",
         purpose=kind.purpose,
         urgent=kind.urgent,
-        objective=kind.objective.total_seconds(),
-        expires_after=kind.expires_after.total_seconds() if kind.expires_after else None,
+        objective=kind.objective,
+        expires_after=kind.expires_after,
     )

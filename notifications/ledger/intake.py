@@ -1,7 +1,7 @@
 """Writing events and intents: one statement, and one more to fetch any that were already there."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -24,8 +24,8 @@ class Blueprint(NamedTuple):
     sender: str
     purpose: str
     urgent: bool
-    objective: float  # seconds
-    expires_after: float | None
+    objective: timedelta
+    expires_after: timedelta | None
 
 
 class Draft(msgspec.Struct, array_like=True, gc=False):
@@ -57,68 +57,68 @@ class Draft(msgspec.Struct, array_like=True, gc=False):
 _identity = attrgetter("type", "event_key", "recipient_id", "channel", "generation")
 _FIELD = {name: f"(draft->>{index})" for index, name in enumerate(Draft.__struct_fields__)}
 _CONTEXT = f"nullif(draft->{Draft.__struct_fields__.index('context')}, 'null')"
-_EVENT = f"concat_ws(chr(31), {_FIELD['type']}, {_FIELD['event_key']})"
-_KEY = f"concat_ws(chr(31), {_EVENT}, {_FIELD['recipient_id']}, {_FIELD['channel']}, {_FIELD['generation']})"
+_EVENT = f"concat_ws(chr(31), type, {_FIELD['event_key']})"
+_KEY = (
+    f"concat_ws(chr(31), type, {_FIELD['event_key']}, {_FIELD['recipient_id']}, channel, {_FIELD['generation']})"
+)
 _PERCENTILE = f"""('x' || encode(substr(sha256(convert_to(
-    {_FIELD["type"]} || ':' || {_FIELD["recipient_id"]}, 'UTF8')), 1, 3), 'hex'))::bit(24)::int %% 100"""
+    type || ':' || {_FIELD["recipient_id"]}, 'UTF8')), 1, 3), 'hex'))::bit(24)::int %% 100"""
+# Written so that it can only be planned as a hash lookup. As a join, it may become a quadratic loop.
+_IS_NEW = "(id IN (SELECT id FROM frozen)) IS TRUE"
 
 _INSERT = f"""
 WITH blueprints AS MATERIALIZED (
     SELECT blueprint.*, active_version, candidate_version, percent, cohort
     FROM jsonb_to_recordset(%(blueprints)s::jsonb) AS blueprint(
         type text, channel text, version int, hashes jsonb, sender text, purpose text, urgent bool,
-        objective float8, expires_after float8)
+        objective interval, expires_after interval)
     LEFT JOIN notifications_rollout rollout
         ON rollout.type = blueprint.type AND rollout.declared_version = blueprint.version
 ), drafts AS MATERIALIZED (
-    SELECT position, draft, hashes, sender, purpose, urgent, objective, expires_after,
+    SELECT nextval('notifications_frozeninputs_id_seq') AS id, position, draft, type, channel, hashes, sender,
+        purpose, urgent, objective, expires_after,
         {digest_sql(_KEY)} AS key_digest,
         {digest_sql(_EVENT)} AS event_id,
         coalesce({_FIELD["starts_at"]}::timestamptz, %(now)s) AS starts_at,
         coalesce({_FIELD["version"]}::int,
-            CASE WHEN candidate_version IS NOT NULL
-                AND (cohort ? {_FIELD["recipient_id"]} OR {_PERCENTILE} < percent) THEN candidate_version END,
+            CASE WHEN candidate_version IS NOT NULL AND (
+                cohort ? {_FIELD["recipient_id"]} OR {_PERCENTILE} < percent) THEN candidate_version END,
             active_version, version) AS version
-    FROM jsonb_array_elements(%(drafts)s::jsonb) WITH ORDINALITY AS given(draft, position)
-    JOIN blueprints ON type = {_FIELD["type"]} AND channel = {_FIELD["channel"]}
+    FROM jsonb_array_elements(%(drafts)s::jsonb) WITH ORDINALITY AS given(draft, position), LATERAL (
+        SELECT * FROM blueprints WHERE type = {_FIELD["type"]} AND channel = {_FIELD["channel"]} LIMIT 1
+    ) AS blueprint
 ), frozen AS (
     INSERT INTO notifications_frozeninputs (
-        key_digest, event_id, recipient_id, generation, previous_id, batch, token, destination,
+        id, key_digest, event_id, recipient_id, generation, previous_id, batch, token, destination,
         address_digest, name, locale, timezone, context, template_hash, sender, site_url, purpose, region,
         created_at, expires_at)
-    SELECT key_digest, event_id, {_FIELD["recipient_id"]}, {_FIELD["generation"]}::int,
+    SELECT id, key_digest, event_id, {_FIELD["recipient_id"]}, {_FIELD["generation"]}::int,
         {_FIELD["previous_id"]}::bigint, %(batch)s, {_FIELD["token"]}, {_FIELD["destination"]},
         {digest_sql(_FIELD["match_key"])}, {_FIELD["name"]}, {_FIELD["locale"]}, {_FIELD["timezone"]},
         {_CONTEXT}, coalesce(hashes->>version::text, ''), coalesce({_FIELD["sender"]}, sender),
-        %(site_url)s, purpose, %(region)s,
-        %(now)s, starts_at + make_interval(secs => expires_after)
-    FROM drafts ORDER BY position
+        %(site_url)s, purpose, %(region)s, %(now)s, starts_at + expires_after
+    FROM drafts
     ON CONFLICT (key_digest) DO NOTHING
-    RETURNING id, key_digest
-), outcomes AS MATERIALIZED (
-    SELECT id, position, draft, key_digest, event_id, version, urgent, starts_at, objective
-    FROM drafts LEFT JOIN frozen USING (key_digest)
+    RETURNING id
 ), events AS (
     INSERT INTO notifications_event (id, type, key, created_at)
-    SELECT DISTINCT ON (event_id) event_id, {_FIELD["type"]}, {_FIELD["event_key"]}, %(now)s
-    FROM outcomes WHERE id IS NOT NULL ORDER BY event_id
+    SELECT DISTINCT ON (event_id) event_id, type, {_FIELD["event_key"]}, %(now)s
+    FROM drafts WHERE {_IS_NEW} ORDER BY event_id
     ON CONFLICT DO NOTHING
 ), intents AS (
     INSERT INTO notifications_intent (
         id, type, version, channel, urgent, domain, starts_at, submit_by, state, reason, note, queue, lane,
         due_at, finished_at)
-    SELECT id, {_FIELD["type"]}, version, {_FIELD["channel"]}, urgent, {_FIELD["domain"]}, starts_at,
-        starts_at + make_interval(secs => objective),
-        {_FIELD["state"]}, {_FIELD["reason"]}, {_FIELD["note"]}, {_FIELD["queue"]},
-        {_FIELD["channel"]},
+    SELECT id, type, version, channel, urgent, {_FIELD["domain"]}, starts_at, starts_at + objective,
+        {_FIELD["state"]}, {_FIELD["reason"]}, {_FIELD["note"]}, {_FIELD["queue"]}, channel,
         CASE {_FIELD["queue"]} WHEN '' THEN NULL WHEN 'send' THEN starts_at ELSE %(now)s END,
         CASE WHEN {_FIELD["state"]} NOT IN ('pending', 'review') THEN %(now)s END
-    FROM outcomes WHERE id IS NOT NULL
+    FROM drafts WHERE {_IS_NEW}
 )
-SELECT json_agg(json_build_array(position, id, version, CASE WHEN id IS NULL THEN key_digest END))::text
-FROM outcomes
+SELECT json_agg(json_build_array(position, id, version, CASE WHEN NOT {_IS_NEW} THEN key_digest END))::text
+FROM drafts
 """
-_decode = msgspec.json.Decoder(list[tuple[int, int | None, int, str | None]]).decode
+_decode = msgspec.json.Decoder(list[tuple[int, int, int, str | None]]).decode
 
 
 def insert_intents(
@@ -148,8 +148,8 @@ def insert_intents(
         taken = {}
         for position, intent_id, version, key_digest in _decode(outcomes):
             identity = chunk[position - 1]
-            if intent_id is None:
-                taken[str(key_digest)] = identity
+            if key_digest:
+                taken[key_digest] = identity
             else:
                 intents[identity] = _new_intent(
                     using, first_drafts[identity], intent_id, version, shared, now
