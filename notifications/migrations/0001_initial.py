@@ -66,17 +66,13 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="BulkAction",
+            name="CountedSms",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
+                ("intent_id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("day", models.DateField()),
             ],
             options={
-                "default_permissions": ("view",),
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -117,6 +113,28 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Keyword",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "provider",
+                        "provider_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("provider", models.TextField()),
+                ("provider_id", models.TextField()),
+                ("received_at", models.DateTimeField()),
+            ],
+            options={
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -203,6 +221,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="BulkAction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("action", models.TextField(blank=True, db_collation="C", default="")),
+                ("selection", models.JSONField()),
+                ("version", models.IntegerField(blank=True, null=True)),
+                ("reason", models.TextField()),
+                ("created_by", models.TextField()),
+                ("created_at", models.DateTimeField()),
+                ("total", models.BigIntegerField()),
+                ("last_id", models.BigIntegerField()),
+                ("cursor", models.BigIntegerField()),
+                ("changed", models.BigIntegerField(default=0)),
+                ("left_alone", models.JSONField(default=dict)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("stopped_because", models.TextField(blank=True, default="")),
+            ],
+            options={
+                "default_permissions": ("view",),
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("action__in", ["cancel", "quarantine", "reissue", "replay"])),
+                        name="notifications_bulkaction_action",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Consent",
             fields=[
                 (
@@ -217,6 +268,7 @@ class Migration(migrations.Migration):
                 ("purpose", models.TextField(blank=True, db_collation="C", default="")),
                 ("source", models.TextField()),
                 ("given_at", models.DateTimeField()),
+                ("repeated_at", models.DateTimeField(null=True)),
                 ("withdrawn_at", models.DateTimeField(null=True)),
                 ("withdrawal_source", models.TextField(db_default="", default="")),
             ],
@@ -407,6 +459,12 @@ class Migration(migrations.Migration):
                 ("candidate_version", models.IntegerField(null=True)),
                 ("percent", models.SmallIntegerField(default=0)),
                 ("cohort", models.JSONField(default=list)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("baseline", models.JSONField(default=dict)),
+                ("halted_because", models.TextField(default="")),
+                ("previous_version", models.IntegerField(null=True)),
+                ("retired_versions", models.JSONField(default=list)),
+                ("moved_at", models.DateTimeField(null=True)),
             ],
             options={
                 "default_permissions": ("view",),
@@ -434,6 +492,7 @@ class Migration(migrations.Migration):
                 ("intent_id", models.BigIntegerField(null=True)),
                 ("created_at", models.DateTimeField()),
                 ("created_by", models.TextField(default="")),
+                ("repeated_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField(blank=True, null=True)),
                 ("lifted_at", models.DateTimeField(null=True)),
                 ("lifted_by", models.TextField(db_default="", default="")),

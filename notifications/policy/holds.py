@@ -33,11 +33,14 @@ class Scope(NamedTuple):
     batch: str
     cohort: frozenset[str]
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the rows that it stops share their lines with rows that may go."""
+        return bool(self.type or self.version or self.batch or self.cohort)
+
     def covers_all(self, queue: str, channel: str, provider: str = "") -> bool:
         """Whether it stops every intent on that queue, channel and provider."""
-        return self._reaches(queue, channel, provider) and not (
-            self.type or self.version or self.batch or self.cohort
-        )
+        return self._reaches(queue, channel, provider) and not self.is_narrow
 
     def covers(self, intent: Holdable, queue: str, provider: str) -> bool:
         return (
