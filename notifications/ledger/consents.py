@@ -7,6 +7,7 @@ from typing import NamedTuple
 from notifications.addresses import match_key
 from notifications.ledger.digests import address_digest, digest_sql
 from notifications.ledger.sql import as_json, fetch
+from notifications.ledger.suppressions import RECIPIENT, Stored
 from notifications.models import Consent, Preference
 
 
@@ -22,36 +23,62 @@ class NewConsent(NamedTuple):
 # An opt-in counts only if it is newer than the refusal that it would undo, so importing an old list
 # brings nobody back.
 _RECORD = f"""
-    WITH given AS MATERIALIZED (
-        SELECT *, {digest_sql("address")} AS address_digest
+    WITH digested AS MATERIALIZED (
+        SELECT recipient_id, channel, {digest_sql("address")} AS address_digest, purpose, source,
+            least(given_at, %(now)s) AS given_at
         FROM json_to_recordset(%(rows)s::json) AS given(
             recipient_id text, channel text, address text, purpose text, source text, given_at timestamptz)
+    ), judged AS MATERIALIZED (
+        SELECT * FROM digested, LATERAL (
+            SELECT bool_or(withdrawn_at > digested.given_at) IS TRUE AS outdated,
+                max(id) FILTER (WHERE withdrawn_at IS NULL) AS standing_id
+            FROM notifications_consent
+            WHERE address_digest = digested.address_digest AND purpose = digested.purpose) AS history
+    ), news AS MATERIALIZED (
+        SELECT DISTINCT ON (address_digest, purpose) * FROM judged WHERE NOT outdated
+        ORDER BY address_digest, purpose, given_at DESC
+    ), undone AS (
+        SELECT id AS undone_id, max(given_at) AS undone_at, bool_or(purpose = 'marketing') AS wants_marketing
+        FROM news, LATERAL (
+            SELECT id FROM notifications_suppression
+            WHERE address_digest = news.address_digest AND lifted_at IS NULL
+                AND greatest(created_at, repeated_at) <= given_at
+                AND (reason = 'stop' OR reason IN ('unsubscribe', 'complaint') AND purpose = 'marketing')
+            OFFSET 0) AS refusals
+        GROUP BY id
     ), lifted AS (
         UPDATE notifications_suppression
-        SET lifted_at = %(now)s, lifted_by = 'recipient', lift_reason = 'new consent'
-        WHERE id = ANY(ARRAY(
-            SELECT undone.id FROM given, LATERAL (
-                SELECT id FROM notifications_suppression
-                WHERE address_digest = given.address_digest AND lifted_at IS NULL AND created_at < given_at
-                    AND (reason = 'stop' OR reason IN ('unsubscribe', 'complaint') AND purpose = 'marketing')
-                OFFSET 0) AS undone))
+        SET lifted_at = undone_at, lifted_by = '{RECIPIENT}', lift_reason = 'new consent'
+        FROM undone WHERE id = undone_id AND lifted_at IS NULL
+        RETURNING *
+    ), narrowed AS (
+        -- Agreeing to order alerts after a STOP says nothing about marketing.
+        INSERT INTO notifications_suppression (
+            channel, address, address_digest, reason, evidence, intent_id, created_at, repeated_at,
+            created_by)
+        SELECT channel, address, address_digest, 'unsubscribe', evidence, intent_id, created_at, repeated_at,
+            created_by
+        FROM lifted WHERE NOT wants_marketing
+        ON CONFLICT (address_digest, reason) WHERE lifted_at IS NULL
+        DO UPDATE SET repeated_at = greatest(
+            notifications_suppression.repeated_at, excluded.created_at, excluded.repeated_at)
+    ), repeated AS (
+        UPDATE notifications_consent standing SET repeated_at = news.given_at FROM news
+        WHERE id = standing_id AND news.given_at > greatest(standing.given_at, repeated_at)
     ), added AS (
         INSERT INTO notifications_consent (recipient_id, channel, address_digest, purpose, source, given_at)
-        SELECT recipient_id, channel, address_digest, purpose, source, given_at FROM given
-        WHERE given_at > coalesce((
-            SELECT max(withdrawn_at) FROM notifications_consent
-            WHERE address_digest = given.address_digest AND purpose = given.purpose), '-infinity')
-        ORDER BY address_digest, purpose
+        SELECT recipient_id, channel, address_digest, purpose, source, given_at
+        FROM news WHERE standing_id IS NULL
         ON CONFLICT (address_digest, purpose) WHERE withdrawn_at IS NULL DO NOTHING
         RETURNING 1)
-    SELECT count(*) FROM added
+    SELECT (SELECT count(*) FROM added), (SELECT count(*) FROM judged WHERE outdated)
 """
 
 
-def record(using: str, rows: Iterable[NewConsent], now: datetime) -> int:
-    """Add those that are not already in force, and return how many that was."""
+def record(using: str, rows: Iterable[NewConsent], now: datetime) -> Stored:
+    """Add those that are not already in force. It may run in the caller's own transaction."""
     given = as_json([{**row._asdict(), "address": match_key(row.address)} for row in rows])
-    return int(fetch(using, _RECORD, {"rows": given, "now": now})[0][0])
+    return Stored(*fetch(using, _RECORD, {"rows": given, "now": now})[0])
 
 
 def withdraw(

@@ -13,3 +13,13 @@ class SmsCount(models.Model):
 
     class Meta:
         default_permissions = ()
+
+
+class CountedSms(models.Model):
+    """An intent that has its allowance, so that asking again takes no second one."""
+
+    intent_id = models.BigIntegerField(primary_key=True)
+    day = models.DateField()
+
+    class Meta:
+        default_permissions = ()

@@ -16,6 +16,7 @@ class Suppression(models.Model):
     intent_id = models.BigIntegerField(null=True)
     created_at = models.DateTimeField()
     created_by = models.TextField(default="")
+    repeated_at = models.DateTimeField(null=True)  # the latest evidence since; consent must be newer still
     expires_at = models.DateTimeField(null=True, blank=True)
     lifted_at = models.DateTimeField(null=True)
     lifted_by = models.TextField(default="", db_default="")
@@ -46,6 +47,7 @@ class Consent(models.Model):
     purpose = code()
     source = models.TextField()
     given_at = models.DateTimeField()
+    repeated_at = models.DateTimeField(null=True)  # the latest opt-in since; a refusal must be newer still
     withdrawn_at = models.DateTimeField(null=True)
     withdrawal_source = models.TextField(default="", db_default="")
 
@@ -61,6 +63,18 @@ class Consent(models.Model):
                 condition=Q(withdrawn_at__isnull=True),
             ),
         ]
+
+
+class Keyword(models.Model):
+    """An inbound STOP or START that has been acted on, so that a repeated webhook cannot act again."""
+
+    pk = models.CompositePrimaryKey("provider", "provider_id")
+    provider = models.TextField()
+    provider_id = models.TextField()
+    received_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
 
 
 class Preference(models.Model):
