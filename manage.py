@@ -19,8 +19,8 @@ def main() -> None:
     try:
         from config.embedded.demo import demo_environment
         from config.embedded.process import ServerError
-    except ModuleNotFoundError:
-        sys.exit("Set DATABASE_URL, or run `make install` to use the demo's embedded servers.")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{error}. Set DATABASE_URL, or run `make install` to use the demo's embedded servers.")
     try:
         with demo_environment(share=True) as variables:
             os.environ.update({name: os.environ.get(name) or value for name, value in variables.items()})

@@ -49,6 +49,7 @@ def _compare(bench: Bench, title: str, size: int, ours: Callable, theirs: Callab
 def _time(size: int, make: Callable[[range], list], take_in: Callable, stored: Callable[[], int]) -> Figures:
     items = make(range(WARM_UP + size))
     take_in(items[:WARM_UP])
+    time.sleep(0.5)  # The first commit starts a thread, which is a cost of start-up.
     started, cpu_before = time.perf_counter(), time.process_time()
     take_in(items[WARM_UP:])
     elapsed, cpu = time.perf_counter() - started, time.process_time() - cpu_before

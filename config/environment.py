@@ -85,7 +85,7 @@ def notifications(variables: Mapping[str, str]) -> dict[str, Any]:
         }
         if smtp_url:
             setting["PROVIDERS"]["smtp"]["REGION"] = "us"
-    return _merged(setting, _overrides(variables.get("NOTIFICATIONS_JSON") or "{}"))
+    return dict(_merged(setting, _overrides(variables.get("NOTIFICATIONS_JSON") or "{}")))
 
 
 def _overrides(text: str) -> dict[str, Any]:
