@@ -59,14 +59,14 @@ class SendGrid(http.HttpProvider[Email]):
     def build(self, message: Email) -> bytes:
         # SendGrid wants plain text first and HTML last, and refuses an empty part.
         bodies = [("text/plain", message.text), *message.alternatives, ("text/html", message.html)]
+        recipient = {"email": checked_address(message.destination)}
         payload: dict[str, Any] = {
-            "personalizations": [{"to": [{"email": checked_address(message.destination)}]}],
+            "personalizations": [{"to": [recipient], "custom_args": {"reference": message.reference}}],
             "from": _mailbox(message.sender),
             "subject": one_line(message.subject) or " ",
             "content": [{"type": kind, "value": text} for kind, text in bodies if text]
             or [{"type": "text/plain", "value": " "}],
             "headers": fields.headers_with_id(message),
-            "custom_args": {"reference": message.reference},
         }
         if message.reply_to:
             payload["reply_to_list"] = [_mailbox(mailbox) for mailbox in message.reply_to]

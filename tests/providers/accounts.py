@@ -1,6 +1,8 @@
 import asyncio
+from dataclasses import replace
 
 from notifications.conf import ProviderSettings
+from notifications.messages import Attachment, Mailbox
 from notifications.providers import adapter_class
 from notifications.testing.conformance import WEBHOOK_URL, Rig
 
@@ -22,3 +24,15 @@ def run(rig, coroutine):
             await rig.provider.close()
 
     return asyncio.run(then_close())
+
+
+def full_email(rig):
+    return replace(
+        rig.message(),
+        reply_to=(Mailbox("help@example.com", "Help"),),
+        headers=(("X-Order", "8421"),),
+        attachments=(
+            Attachment("a.pdf", b"%PDF", "application/pdf"),
+            Attachment("b.png", b"\x89", "image/png", "b"),
+        ),
+    )

@@ -47,9 +47,8 @@ class SendGrid(base.Dialect):
         }
 
     def read(self, body: bytes, content_type: str) -> Submission:
-        email = from_json(body)
-        reference = dict(email.get("custom_args", {})).get("reference", "")
-        return Submission(reference, email["personalizations"][0]["to"][0]["email"])
+        first = dict(from_json(body)["personalizations"][0])
+        return Submission(dict(first.get("custom_args", {})).get("reference", ""), first["to"][0]["email"])
 
     def accepted(self, message: Received) -> web.Response:
         return web.Response(status=202, headers={"X-Message-Id": message.provider_id})
