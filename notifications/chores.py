@@ -3,7 +3,7 @@
 from notifications.delivery.maintenance import Chore
 from notifications.delivery.receipts import apply_stored
 from notifications.delivery.stalls import trip_stalled
-from notifications.ledger import tallies
+from notifications.ledger import caps, tallies
 from notifications.operations.bulk import advance_bulk_actions
 from notifications.operations.pausing import park_held
 from notifications.operations.retention import prune
@@ -18,4 +18,5 @@ CHORES = (
     Chore(advance_bulk_actions, every=1, duty=0.5),
     Chore(prune, every=300, duty=0.2),
     Chore(tallies.forget_old_periods, every=3600),
+    Chore(caps.forget_old_counts, every=3600, duty=0.2),
 )

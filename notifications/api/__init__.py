@@ -3,6 +3,7 @@
 from notifications.api.consent import record_consent, set_preference, withdraw_consent
 from notifications.api.intake import anotify, notify, notify_many
 from notifications.api.notices import Notice, Recipient
+from notifications.api.privacy import erase_recipient, export_recipient
 from notifications.catalog import Fallback, NotificationType, RetryPolicy
 from notifications.messages import Attachment
 from notifications.operations.cancelling import cancel
@@ -19,7 +20,9 @@ __all__ = [
     "RetryPolicy",
     "anotify",
     "cancel",
+    "erase_recipient",
     "explain",
+    "export_recipient",
     "intent_finished",
     "measure_sms",
     "notify",

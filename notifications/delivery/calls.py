@@ -40,9 +40,10 @@ class Call:
 
 
 class Caller:
-    def __init__(self, on_idle: Callable[[], None]) -> None:
+    def __init__(self, wake: Callable[[], None], batch: int) -> None:
+        """It calls `wake` when a batch of answers is ready, or the last call has ended."""
         self.answered: deque[Call] = deque()
-        self._on_idle = on_idle
+        self._wake, self._batch = wake, batch
         self._tasks: set[asyncio.Task[None]] = set()
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(
@@ -82,5 +83,5 @@ class Caller:
             call.answer = Evidence(outcome, Cause.UNFAMILIAR, type(error).__name__)
         self.answered.append(call)
         self._tasks.discard(asyncio.current_task())
-        if not self._tasks:
-            self._on_idle()
+        if not self._tasks or len(self.answered) == self._batch:
+            self._wake()

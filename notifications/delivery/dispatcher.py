@@ -137,7 +137,8 @@ class Dispatcher(Background):
                 accounts_for(self.region, line.lane).values() if line.queue != Queue.MAINTENANCE else ()
             )
             quota = max((account.rate or math.inf for account in accounts), default=math.inf)
-            self._windows[line] = Window(floor=min(2 * quota, SMALLEST_WINDOW))
+            slots = max((account.concurrency for account in accounts), default=0)
+            self._windows[line] = Window(floor=min(2 * quota, max(4 * slots, SMALLEST_WINDOW)))
         return self._windows[line]
 
     def _send_canaries(self) -> None:

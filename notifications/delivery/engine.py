@@ -7,6 +7,7 @@ So a crash leaves at most one slot-count of unknown outcomes, and no transaction
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db import DataError, IntegrityError, InterfaceError, OperationalError
 from django.utils import timezone
@@ -30,6 +31,14 @@ from notifications.policy.holds import hold_on
 from notifications.states import Queue, Reason, State
 
 LINGER = 0.015  # how long finished calls may wait for others to share their statement
+# Enough rows to spread a statement's fixed cost. More would leave free slots idle while they are rendered.
+BATCH = 64
+
+
+class Taken(NamedTuple):
+    line: Line
+    gate: Gate | None
+    turn: float
 
 
 class Engine(Background):
@@ -38,7 +47,7 @@ class Engine(Background):
         self._queue, self._lease = queue, settings().lease
         self._router = Router(region, queue)
         self._backlog = Backlog(self._lease.total_seconds(), ask_for_more)
-        self._caller = Caller(on_idle=self.wake)
+        self._caller = Caller(self.wake, BATCH)
         self._calls: dict[int, Call] = {}  # begun and not yet recorded, by intent
         self._unrecorded: list[Call] = []
         self._renew_at = 0.0
@@ -58,17 +67,20 @@ class Engine(Background):
         now, began = timezone.now(), time.monotonic()
         changes = self._collect_answers(now)
         self._router.share_findings(now)
-        decided, calls = self._prepare(self._take(now), now)
-        changes += decided + [(call.intent, call.opening) for call in calls if call.opening]
+        taken = self._take(now)
+        decided, calls = self._prepare(taken, now)
+        starts = decided + [(call.intent, call.opening) for call in calls if call.opening]
 
-        written = self._write(changes)
+        written = self._write(changes + starts)
 
         self._begin([call for call in calls if not call.opening or call.intent.progress.id in written], began)
         self._forget_recorded(written)
         self._renew_leases(now, began)
-        if decided and self._backlog.waiting():
-            return 0
-        return LINGER if self._calls or self._backlog.waiting() else None
+        for intent_id in {change.progress.id for _, change in starts} - written:
+            self._backlog.add(taken[intent_id].line, [intent_id], more=False)  # lost a race: read it again
+        if not self._calls and not self._backlog.waiting():
+            return None
+        return 0 if len(taken) >= BATCH else LINGER
 
     def close(self) -> None:
         self._caller.close(self._router.gates.values())
@@ -88,9 +100,9 @@ class Engine(Background):
             changes.append((call.intent, observe(call.intent, [(evidence, call.origin)], now)))
         return changes
 
-    def _take(self, now: datetime) -> dict[int, tuple[Line, Gate | None, float]]:
+    def _take(self, now: datetime) -> dict[int, Taken]:
         """The ids that have a slot and a turn now, each with its gate."""
-        taken: dict[int, tuple[Line, Gate | None, float]] = {}
+        taken: dict[int, Taken] = {}
         waiting = self._backlog.waiting()
         if self.stopping:
             if ids := [
@@ -98,14 +110,15 @@ class Engine(Background):
             ]:
                 leases.take_back(self.using, ids)
             return taken
-        for line, gate, turns in self._router.grant(waiting, now):
+        wanted = {line: min(count, BATCH) for line, count in waiting.items()}
+        for line, gate, turns in self._router.grant(wanted, now):
             for intent_id, turn in zip(self._backlog.take(line, len(turns)), turns, strict=True):
                 if intent_id not in self._calls:
-                    taken[intent_id] = (line, gate, turn)
+                    taken[intent_id] = Taken(line, gate, turn)
         return taken
 
     def _prepare(
-        self, taken: dict[int, tuple[Line, Gate | None, float]], now: datetime
+        self, taken: dict[int, Taken], now: datetime
     ) -> tuple[list[tuple[Snapshot, Change]], list[Call]]:
         """What can be decided without a provider, and the calls to make for the rest."""
         decided, calls = [], []
@@ -123,9 +136,11 @@ class Engine(Background):
                 calls.append(plan)
             else:
                 decided.append((intent, plan))
-        return decided, calls
+        over_cap = sending.over_sms_caps(self.using, calls, now)
+        decided += [(call.intent, change) for call, change in over_cap.items()]
+        return decided, [call for call in calls if call not in over_cap]
 
-    def _load(self, ids: dict[int, tuple[Line, Gate | None, float]], now: datetime) -> Sequence[Snapshot]:
+    def _load(self, ids: dict[int, Taken], now: datetime) -> Sequence[Snapshot]:
         return (
             load_snapshots(self.using, ids)
             if self._queue is Queue.POLL

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from notifications.conf import settings
 from notifications.delivery.terms import terms_for
 from notifications.evidence import Evidence
 from notifications.ledger.outcomes import Change, add_observation, amend, storable
@@ -21,6 +22,10 @@ def observe(intent: Snapshot, news: Iterable[tuple[Evidence, Origin]], now: date
     for evidence, origin in news:
         add_observation(change, intent, storable(evidence), origin, now)
         change.progress = transitions.advance(change.progress, evidence, origin, terms, now)
+    finished_at = change.progress.finished_at
+    if finished_at and now - finished_at > settings().retention.raw_payloads - settings().lease:
+        for observation in change.observations:
+            observation.detail = ""  # retention has already passed this intent, and will not come back
     return change
 
 

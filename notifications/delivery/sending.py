@@ -1,5 +1,6 @@
 """The send sequence, for fresh sends and retries alike: reconcile, permit, render, open the attempt."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
@@ -13,12 +14,13 @@ from notifications.delivery.composing import compose
 from notifications.delivery.gates import Gate
 from notifications.delivery.terms import terms_for
 from notifications.exceptions import RenderError, VersionUnavailable
+from notifications.ledger.caps import take_sms_allowance
 from notifications.ledger.outcomes import Change, NewAttempt
 from notifications.ledger.snapshots import Sendable
 from notifications.policy import reconciliation, transitions
 from notifications.policy.permission import Decision, permit
 from notifications.policy.progress import Origin
-from notifications.states import Reason, Source, State
+from notifications.states import Channel, Reason, Source, State
 
 # About half an hour: long enough for a rolling deploy to bring a worker that has the version.
 CHECKS_FOR_A_VERSION = 40
@@ -65,6 +67,24 @@ def _plan(intent: Sendable, gate: Gate | None, region: str, now: datetime) -> Ca
     return Call(
         intent, gate, origin, partial(gate.provider.send, message, payload), now, Change(opened, attempt)
     )
+
+
+def over_sms_caps(using: str, calls: Sequence[Call], now: datetime) -> dict[Call, Change]:
+    """The planned calls that the daily caps rule out, each with what happens instead."""
+    texts = {
+        call.intent.progress.id: call
+        for call in calls
+        if call.intent.channel == Channel.SMS and call.opening and not call.intent.progress.attempts
+    }
+    if not texts:
+        return {}
+    caps = settings().sms
+    allowed = take_sms_allowance(using, list(texts), now.date(), caps.daily_cap_per_recipient, caps.daily_cap)
+    return {
+        call: Change(transitions.to_review(call.intent.progress, Reason.SMS_CAP))
+        for intent_id, call in texts.items()
+        if intent_id not in allowed
+    }
 
 
 def _obstacle(intent: Sendable, region: str, now: datetime) -> Decision | None:

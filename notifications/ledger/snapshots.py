@@ -71,18 +71,21 @@ _DERIVED = {
 }
 
 
-def _select(shape: type[Snapshot], locking: str = "") -> str:
+def _select(shape: type[Snapshot]) -> str:
     columns = ", ".join(_DERIVED.get(name, name) for name in shape.__struct_fields__)
     return f"""
         SELECT coalesce(json_agg(json_build_array({columns})), '[]')::text
         FROM (SELECT value::bigint AS wanted_id FROM json_array_elements_text(%(ids)s::json)) AS wanted,
-            LATERAL (SELECT * FROM notifications_intent WHERE id = wanted_id {locking}) AS intent
-            JOIN notifications_frozeninputs frozen USING (id)
+            LATERAL (SELECT * FROM notifications_intent WHERE id = wanted_id LIMIT 1) AS intent,
+            LATERAL (SELECT * FROM notifications_frozeninputs WHERE id = wanted_id LIMIT 1) AS frozen
     """
 
 
 _SNAPSHOTS = _select(Snapshot)
-_LOCKED_SNAPSHOTS = _select(Snapshot, "FOR NO KEY UPDATE")
+_LOCK = """
+    SELECT count(*) FROM json_array_elements_text(%(ids)s::json) AS wanted,
+        LATERAL (SELECT FROM notifications_intent WHERE id = wanted::bigint FOR NO KEY UPDATE) AS locked
+"""
 _SENDABLES = _select(Sendable)
 _decode_snapshots = msgspec.json.Decoder(list[Snapshot]).decode
 _decode_sendables = msgspec.json.Decoder(list[Sendable]).decode
@@ -94,9 +97,9 @@ def load_snapshots(using: str, ids: Collection[int]) -> list[Snapshot]:
 
 def lock_snapshots(using: str, ids: Collection[int]) -> list[Snapshot]:
     """Inside `sql.transaction`. Every caller locks in id order, so none can deadlock with another."""
-    return _decode_snapshots(
-        fetch_by_index(using, _LOCKED_SNAPSHOTS, {"ids": as_json(sorted(set(ids)))})[0][0]
-    )
+    fetch_by_index(using, _LOCK, {"ids": as_json(sorted(set(ids)))})
+    # A second statement, so that after a wait it also sees what the lock's holder did to the frozen inputs.
+    return load_snapshots(using, sorted(set(ids)))
 
 
 def load_sendables(using: str, ids: Collection[int], now: datetime) -> list[Sendable]:

@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("at", models.DateTimeField()),
+                ("at", models.DateTimeField(db_index=True)),
                 ("actor", models.TextField()),
                 ("action", models.TextField(blank=True, db_collation="C", default="")),
                 ("reason", models.TextField(default="")),
@@ -171,6 +171,23 @@ class Migration(migrations.Migration):
                 ("evidence", models.JSONField()),
                 ("received_at", models.DateTimeField()),
                 ("due_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="RetentionCursor",
+            fields=[
+                (
+                    "period",
+                    models.TextField(
+                        blank=True, db_collation="C", default="", primary_key=True, serialize=False
+                    ),
+                ),
+                ("finished_at", models.DateTimeField()),
+                ("intent_id", models.BigIntegerField(default=0)),
+                ("revisit_from", models.DateTimeField(null=True)),
             ],
             options={
                 "default_permissions": (),
@@ -647,6 +664,11 @@ class Migration(migrations.Migration):
                         fields=["held_by"],
                         name="notifications_parked",
                     ),
+                    models.Index(
+                        condition=models.Q(("finished_at__isnull", False)),
+                        fields=["finished_at", "inputs"],
+                        name="notifications_by_finish",
+                    ),
                     models.Index(fields=["state", "inputs"], name="notifications_by_state"),
                 ],
                 "constraints": [
@@ -739,6 +761,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("recipient_id", ""), _negated=True),
                 fields=["recipient_id"],
                 name="notifications_by_recipient",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="frozeninputs",
+            index=models.Index(
+                condition=models.Q(("previous_id__isnull", False)),
+                fields=["previous_id"],
+                name="notifications_by_previous",
             ),
         ),
         migrations.AddIndex(

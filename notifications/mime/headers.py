@@ -3,7 +3,9 @@
 import re
 from binascii import b2a_base64
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from email.utils import format_datetime, getaddresses
+from functools import lru_cache
 from string import punctuation
 from urllib.parse import quote
 
@@ -42,7 +44,7 @@ def headers_of(email: Email) -> str:
         f"From: {_mailbox(email.sender)}\r\n"
         f"To: {_mailboxes(email.to) or 'undisclosed-recipients:;'}\r\n"
         f"{_subject(email.subject)}"
-        f"Date: {format_datetime(email.date)}\r\n"
+        f"Date: {_date(email.date, email.date.utcoffset())}\r\n"
         f"{header('Message-ID', message_id(email))}"
         f"{REFERENCE_HEADER}: {email.reference}\r\n"
         "MIME-Version: 1.0\r\n"
@@ -55,6 +57,12 @@ def headers_of(email: Email) -> str:
         if name.lower() != "message-id":
             lines += header(name, value)
     return lines
+
+
+@lru_cache(maxsize=64)
+def _date(at: datetime, _offset: timedelta | None) -> str:
+    """A bulk intake shares one date. The offset is in the key, as equal instants may differ in it."""
+    return format_datetime(at)
 
 
 def extra_headers(email: Email) -> list[tuple[str, str]]:

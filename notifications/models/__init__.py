@@ -1,11 +1,12 @@
 from notifications.models.actions import BulkAction
 from notifications.models.audit import AuditEntry
-from notifications.models.caps import SmsCount
+from notifications.models.caps import CountedSms, SmsCount
 from notifications.models.evidence import Attempt, Observation, Receipt
 from notifications.models.health import Heartbeat, ProviderHealth
 from notifications.models.holds import Hold
 from notifications.models.intents import DigestKey, Event, FrozenInputs, Intent
-from notifications.models.permission import Consent, Preference, Suppression
+from notifications.models.permission import Consent, Keyword, Preference, Suppression
+from notifications.models.retention import RetentionCursor
 from notifications.models.rollouts import Rollout
 from notifications.models.tallies import Tally, TallyDelta
 from notifications.models.tokens import ApiToken
@@ -16,16 +17,19 @@ __all__ = [
     "AuditEntry",
     "BulkAction",
     "Consent",
+    "CountedSms",
     "DigestKey",
     "Event",
     "FrozenInputs",
     "Heartbeat",
     "Hold",
     "Intent",
+    "Keyword",
     "Observation",
     "Preference",
     "ProviderHealth",
     "Receipt",
+    "RetentionCursor",
     "Rollout",
     "SmsCount",
     "Suppression",

@@ -68,6 +68,11 @@ class FrozenInputs(models.Model):
             models.Index(
                 name="notifications_by_recipient", fields=["recipient_id"], condition=~Q(recipient_id="")
             ),
+            models.Index(
+                name="notifications_by_previous",
+                fields=["previous_id"],
+                condition=Q(previous_id__isnull=False),
+            ),
             models.Index(name="notifications_by_batch", fields=["batch"], condition=~Q(batch="")),
             models.Index(name="notifications_by_token", fields=["token"], condition=~Q(token="")),
             models.Index(
@@ -150,6 +155,11 @@ class Intent(FrozenInputs):
                 name="notifications_leased", fields=["leased_until"], condition=Q(leased_until__isnull=False)
             ),
             models.Index(name="notifications_parked", fields=["held_by"], condition=Q(held_by__isnull=False)),
+            models.Index(
+                name="notifications_by_finish",
+                fields=["finished_at", "inputs"],
+                condition=Q(finished_at__isnull=False),
+            ),
             models.Index(name="notifications_by_state", fields=["state", "inputs"]),
         ]
         constraints = [
