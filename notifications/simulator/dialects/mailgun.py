@@ -62,7 +62,11 @@ class Mailgun(base.Dialect):
             "timestamp": message.arrived_at,
             "recipient": message.destination,
             "user-variables": {"reference": message.reference},
-            "message": {"headers": {"message-id": message.provider_id, "from": base.SENDER}},
+            "message": {
+                "headers": {"message-id": message.provider_id, "from": base.SENDER},
+                "attachments": [],
+                "size": 0,
+            },
             "delivery-status": {"message": base.DIAGNOSTICS.get(news, "")},
         }
         return facts | _EVENTS[news]
