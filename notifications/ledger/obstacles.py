@@ -1,11 +1,12 @@
 """Why an action leaves an intent alone. The dry run and the action itself ask the same question."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db.models import Case, Exists, OuterRef, Q, TextField, Value, When
 
-from notifications.models import FrozenInputs, Suppression
+from notifications.ledger.suppressions import in_force
+from notifications.models import FrozenInputs
 from notifications.models.actions import Action
 from notifications.states import MARKETING_ONLY, NEVER_SENT, WAITING, Purpose, Reason, State
 
@@ -24,8 +25,8 @@ _EVER_ACCEPTED = Q(submitted_at__isnull=False)
 _UNREPEATABLE = [Reason.UNSETTLED, Reason.KEY_EXPIRED, Reason.PAYLOAD_CHANGED]
 
 
-def obstacle(action: Action, now: datetime, version: int | None, hashes: Mapping[str, str]) -> Case:
-    """An expression: the reason in words, or empty. `hashes` are those of `version`, by channel."""
+def obstacle(using: str, action: Action, now: datetime, version: int | None, hashes: Collection[str]) -> Case:
+    """An expression: the reason in words, or empty. `hashes` are `version`'s, as it is on disk."""
     rules = [_IN_FLIGHT, *_SETTLED]
     if action is Action.QUARANTINE:
         rules += [_FAILED, (Q(state=State.REVIEW), "it is already in review")]
@@ -37,16 +38,12 @@ def obstacle(action: Action, now: datetime, version: int | None, hashes: Mapping
             # Quarantine can catch the retry of a message that a provider took and then gave up on.
             (_EVER_ACCEPTED & ~Q(reason=Reason.QUARANTINED), _ACCEPTED),
             (_DOUBTED & Q(reason__in=_UNREPEATABLE), _IN_DOUBT),
-            *_unsendable(now),
+            *_unsendable(using, now),
         ]
     else:
-        rules += [(_DOUBTED, _IN_DOUBT), (_EVER_ACCEPTED, _ACCEPTED), *_unsendable(now)]
+        rules += [(_DOUBTED, _IN_DOUBT), (_EVER_ACCEPTED, _ACCEPTED), *_unsendable(using, now)]
         if version:
-            same = Q(version=version, template_hash__in=hashes.values())
-            rules += [
-                (same, "it is already on that version"),
-                (~Q(channel__in=hashes), "that version has no template for its channel"),
-            ]
+            rules.append((Q(version=version, template_hash__in=hashes), "it is already on that version"))
     return Case(
         *(When(condition, then=Value(why)) for condition, why in rules),
         default=Value(""),
@@ -54,12 +51,8 @@ def obstacle(action: Action, now: datetime, version: int | None, hashes: Mapping
     )
 
 
-def _unsendable(now: datetime) -> list[Rule]:
-    suppressions = Suppression.objects.filter(
-        Q(expires_at__isnull=True) | Q(expires_at__gt=now),
-        address_digest=OuterRef("address_digest"),
-        lifted_at__isnull=True,
-    )
+def _unsendable(using: str, now: datetime) -> list[Rule]:
+    suppressions = in_force(using, now).filter(address_digest=OuterRef("address_digest"))
     suppressed = Q(Exists(suppressions.exclude(reason__in=MARKETING_ONLY))) | Q(
         Q(purpose=Purpose.MARKETING), Exists(suppressions)
     )

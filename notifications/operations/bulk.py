@@ -133,34 +133,39 @@ def _locked(using: str, bulk_id: int) -> BulkAction:
 
 def _checked(using: str, action: str, selection: Selection, version: int | None) -> Selection:
     """The selection, with its one type named if it is to be reissued."""
-    scopes.require("action", action, Action)
+    if action not in set(Action):
+        raise ActionRefused(f"Name an action: {', '.join(Action)}.")
     scopes.check_selection(using, selection)
     if version is not None and action != Action.REISSUE:
         raise ActionRefused("Only a reissue takes a version to move to.")
-    if version is None or selection.type:
-        return selection
+    if version is not None:
+        selection = replace(selection, type=selection.type or _only_type(using, selection))
+        rollouts.usable_version(using, selection.type, version)
+    return selection
+
+
+def _only_type(using: str, selection: Selection) -> str:
     types = sorted(selection.queryset(using).values_list("type", flat=True).distinct())
     if not types:
         raise ActionRefused("No intent matches the selection.")
     if len(types) > 1:
         raise ActionRefused(f"Each type numbers its own versions, so select one of: {', '.join(types)}.")
-    return replace(selection, type=types[0])
+    return str(types[0])
 
 
 def _judged(
     using: str, action: Action, selection: Selection, version: int | None, now: datetime
 ) -> QuerySet[Any]:
     """The selected intents, each with its `obstacle`."""
-    hashes: dict[str, str] = {}
-    if version is not None:
-        rollouts.usable_version(using, selection.type, version)
-        hashes |= template_hashes(get_type(selection.type))[version]
-    return selection.queryset(using).annotate(obstacle=obstacle(action, now, version, hashes))
+    hashes = () if version is None else template_hashes(get_type(selection.type))[version].values()
+    return selection.queryset(using).annotate(obstacle=obstacle(using, action, now, version, hashes))
 
 
 def _step(using: str, bulk: BulkAction, now: datetime) -> None:
-    action = Action(bulk.action)
-    judged = _judged(using, action, Selection.from_json(bulk.selection), bulk.version, now)
+    selection = Selection.from_json(bulk.selection)
+    if bulk.version is not None:
+        rollouts.usable_version(using, selection.type, bulk.version)
+    judged = _judged(using, Action(bulk.action), selection, bulk.version, now)
     until = min(bulk.cursor + STRIDE, bulk.last_id)
     ahead = judged.filter(pk__gt=bulk.cursor, pk__lte=until).order_by("pk")
     group = dict(ahead.values_list("pk", "obstacle")[:GROUP])

@@ -52,7 +52,7 @@ def resend(using: str, staff: Staff, intent_id: int, *, address: str | None = No
     """
     intents = Intent.objects.using(using).select_related("event")
     with atomic(using):
-        lock_snapshots(using, [intent_id])
+        lock_snapshots(using, intents.filter(pk=intent_id).values_list("pk", flat=True))
         if not (first := intents.filter(pk=intent_id).first()):
             raise ActionRefused(f"No intent has the id {intent_id}.")
         if second := intents.filter(previous_id=intent_id).first():

@@ -1,0 +1,26 @@
+"""List the pauses in force."""
+
+from argparse import ArgumentParser, Namespace
+
+from django.core.management.base import OutputWrapper
+
+from notifications.ledger.holds import unreleased
+from notifications.management.acting import describe_hold, in_each_region
+from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json(parser)
+    add_regions(parser)
+
+
+def handle(options: Namespace, out: OutputWrapper) -> None:
+    if options.json:
+        regions = chosen_regions(options).items()
+        write_json(
+            out, [{"region": name, **row} for name, using in regions for row in unreleased(using).values()]
+        )
+    else:
+        in_each_region(
+            options, out, lambda using: list(map(describe_hold, unreleased(using))) or ["Nothing is paused."]
+        )

@@ -1,0 +1,16 @@
+"""Try again the intents that are in review, or that failed before any provider accepted them."""
+
+from argparse import ArgumentParser, Namespace
+
+from django.core.management.base import OutputWrapper
+
+from notifications.management import selecting
+from notifications.operations.bulk import Action
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    selecting.add_selection(parser)
+
+
+def handle(options: Namespace, out: OutputWrapper) -> None:
+    selecting.run(Action.REPLAY, options, out)
