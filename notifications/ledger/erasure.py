@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import JSONField, Q, QuerySet, TextField
+from django.db.models import F, Q, QuerySet, TextField
 from django.db.models.functions import MD5, Cast, Coalesce
 
 from notifications.ledger import retention
@@ -41,8 +41,7 @@ def strike_from_notes(using: str, mentions: Mentions) -> None:
     _strike(Rollout.objects.using(using), mentions, "cohort")
     _strike(Suppression.objects.using(using), mentions, "evidence", "lift_reason")
     _strike(Consent.objects.using(using), mentions, "source", "withdrawal_source")
-    selections = [field.name for field in BulkAction._meta.fields if isinstance(field, JSONField)]
-    _strike(BulkAction.objects.using(using), mentions, *selections)
+    _strike(BulkAction.objects.using(using), mentions, "reason", "selection", "stopped_because")
     quoting = _sift(Receipt.objects.using(using), mentions, ["evidence"])
     for receipt in quoting.select_for_update().order_by("due_at").iterator():
         receipt.evidence |= {"detail": "", "status": mentions.struck_from(receipt.evidence["status"])}
@@ -57,7 +56,7 @@ def erase_intents(using: str, ids: Sequence[int], mentions: Mentions, now: datet
     frozen.update(recipient_id="")
     _strike(frozen, mentions, "batch", "sender")
     _strike(Event.objects.using(using).filter(pk__in=frozen.values("event_id")), mentions, "key")
-    Intent.objects.using(using).filter(pk__in=ids).exclude(note="").update(note="")
+    Intent.objects.using(using).filter(pk__in=ids).update(note="", revision=F("revision") + 1)
     # The key of an observation can hold its status.
     observations = Observation.objects.using(using).filter(intent_id__in=ids)
     observations.filter(status__iregex=mentions.sieve).update(status=ERASED, key=MD5("key"))

@@ -9,10 +9,11 @@ _OUTDATE = "UPDATE notifications_intent SET revision = revision + 1 WHERE id = A
 _NO_CONTENT = "destination = '', name = '', locale = '', timezone = '', context = NULL"
 _REMOVE_CONTENT = f"""
     UPDATE notifications_frozeninputs SET {_NO_CONTENT}, erased_at = %(now)s
-    WHERE id = ANY(%(ids)s::bigint[]) AND erased_at IS NULL
+    WHERE id = ANY(%(ids)s::bigint[]) AND erased_at IS NULL RETURNING id
 """
 _REMOVE_RAW_PAYLOADS = """
-    UPDATE notifications_observation SET detail = '' WHERE intent_id = ANY(%(ids)s::bigint[]) AND detail <> ''
+    UPDATE notifications_observation SET detail = ''
+    WHERE intent_id = ANY(%(ids)s::bigint[]) AND detail <> '' RETURNING 1
 """
 _REMOVE_INTENTS = f"""
     WITH given AS (SELECT %(ids)s::bigint[] AS ids),
@@ -40,16 +41,18 @@ def outdate(using: str, ids: Sequence[int]) -> None:
     fetch(using, _OUTDATE, {"ids": list(ids)})
 
 
-def remove_content(using: str, ids: Sequence[int], now: datetime) -> None:
-    fetch(using, _REMOVE_CONTENT, {"ids": list(ids), "now": now})
-    outdate(using, ids)
+def remove_content(using: str, ids: Sequence[int], now: datetime) -> int:
+    blanked = [intent_id for (intent_id,) in fetch(using, _REMOVE_CONTENT, {"ids": list(ids), "now": now})]
+    outdate(using, blanked)
+    return len(blanked)
 
 
-def remove_raw_payloads(using: str, ids: Sequence[int]) -> None:
-    fetch(using, _REMOVE_RAW_PAYLOADS, {"ids": list(ids)})
+def remove_raw_payloads(using: str, ids: Sequence[int]) -> int:
+    return len(fetch(using, _REMOVE_RAW_PAYLOADS, {"ids": list(ids)}))
 
 
-def remove_intents(using: str, ids: Sequence[int], now: datetime) -> None:
+def remove_intents(using: str, ids: Sequence[int], now: datetime) -> int:
     """All but the digest of each key, which makes a replayed event send nothing."""
     [(events,)] = fetch(using, _REMOVE_INTENTS, {"ids": list(ids), "now": now})
     fetch(using, _REMOVE_ORPHANED_EVENTS, {"events": events})
+    return len(ids)

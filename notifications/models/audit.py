@@ -6,7 +6,7 @@ from notifications.models.columns import code
 class AuditEntry(models.Model):
     """Who did what, and why. Append-only."""
 
-    at = models.DateTimeField()
+    at = models.DateTimeField(db_index=True)
     actor = models.TextField()
     action = code()
     reason = models.TextField(default="")

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
-from notifications.reports.explanations import NOTHING_FOUND, explain
+from notifications.management.arguments import add_json, add_regions, write_json
+from notifications.management.outages import ask_regions, fail_if_any
+from notifications.reports.explanations import NOTHING_FOUND, Explanation, explain
 from notifications.reports.verdicts import clock
 from notifications.text import one_line
 
@@ -19,16 +20,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
-    found = [
-        item for using in chosen_regions(options).values() for item in explain(options.query, using=using)
-    ]
+    regions, unreachable = ask_regions(options, lambda using: explain(options.query, using=using))
+    found = [item for items in regions.values() for item in items]
     if options.json:
         write_json(out, [item.as_json() for item in found])
-        return
+    elif found:
+        _write_text(found, out)
+    elif not unreachable:
+        out.write(NOTHING_FOUND)
+    fail_if_any(unreachable, "It was not searched.")
+
+
+def _write_text(found: list[Explanation], out: OutputWrapper) -> None:
     for item in found:
         # A provider's status is other people's text, and must not steer the terminal.
         lines = [f"{item.key} [{item.state}]", item.verdict, f"Next: {item.next_step}"]
         lines += [f"{clock(entry.at)} {entry.text}" for entry in item.timeline]
         out.write("\n  ".join(one_line(line, LONGEST_LINE) for line in lines) + "\n\n")
-    if not found:
-        out.write(NOTHING_FOUND)

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import CommandError, OutputWrapper
 from django.utils import timezone
 
-from notifications.management.arguments import add_regions, chosen_regions
+from notifications.management.arguments import add_regions
+from notifications.management.outages import ask_regions, no_answer
 from notifications.reports.status import status_of
 from notifications.states import ROLES
 
@@ -16,12 +17,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
-    silent = [
-        f"{name} in {region}"
-        for region, using in chosen_regions(options).items()
-        for name in status_of(using, timezone.now()).silent
-        if options.queue in (None, name)
-    ]
-    if silent:
-        raise CommandError(f"Not heard from: {', '.join(silent)}.")
-    out.write("Healthy.")
+    def silent_in(using: str) -> list[str]:
+        return [name for name in status_of(using, timezone.now()).silent if options.queue in (None, name)]
+
+    regions, unreachable = ask_regions(options, silent_in)
+    problems = [no_answer(unreachable)] if unreachable else []
+    if silent := [f"{name} in {region}" for region, names in regions.items() for name in names]:
+        problems.append(f"Not heard from: {', '.join(silent)}.")
+    if not problems:
+        out.write("Healthy.")
+        return
+    if healthy := [region for region, names in regions.items() if not names]:
+        out.write(f"Healthy in: {', '.join(healthy)}.")
+    raise CommandError(" ".join(problems))

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from django.core.management.base import OutputWrapper
 from django.utils import timezone
 
-from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
+from notifications.management.arguments import add_json, add_regions, write_json
+from notifications.management.outages import ask_regions, fail_if_any
 from notifications.reports.status import Status, status_of
 from notifications.reports.wording import why
 from notifications.states import State
@@ -18,17 +19,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
-    regions = {region: status_of(using, timezone.now()) for region, using in chosen_regions(options).items()}
+    regions, unreachable = ask_regions(options, lambda using: status_of(using, timezone.now()))
     if options.json:
         states = {state: sum(status.states[state] for status in regions.values()) for state in State}
-        write_json(
-            out, {"states": states, "regions": {region: asdict(status) for region, status in regions.items()}}
-        )
-        return
-    for region, status in regions.items():
-        if len(regions) > 1:
-            out.write(f"Region {region}")
-        out.write("\n".join(_lines(status)))
+        details = {region: asdict(status) for region, status in regions.items()}
+        write_json(out, {"states": states, "regions": details, "unreachable": unreachable})
+    else:
+        for region, status in regions.items():
+            if len(regions) + len(unreachable) > 1:
+                out.write(f"Region {region}")
+            out.write("\n".join(_lines(status)))
+    fail_if_any(unreachable, "Its intents are not counted.")
 
 
 def _lines(status: Status) -> list[str]:
