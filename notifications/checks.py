@@ -15,6 +15,7 @@ from notifications import conf
 from notifications.addresses import parse_mailbox
 from notifications.catalog import declared_types
 from notifications.exceptions import InvalidAddress
+from notifications.notification_types import templated_types
 from notifications.providers import ADAPTERS, adapter_class, build_provider
 from notifications.rendering.checking import declaration_problems
 
@@ -47,7 +48,7 @@ def check_deployment(**_: Any) -> list[CheckMessage]:
         if value == example:
             text = f"NOTIFICATIONS[{key!r}] is still the example. Set your own."
             messages.append(Error(text, id="notifications.E006"))
-    used = {channel for kind in declared_types().values() for channel in kind.channels}
+    used = {channel for kind in templated_types().values() for channel in kind.channels}
     for region in settings.regions:
         served = {adapter_class(account).channel for account in settings.providers_in(region).values()}
         for channel in sorted(used - served):

@@ -76,6 +76,7 @@ class Reason(StrEnum):
     CANCELLED = "cancelled"
     REISSUED = "reissued"
     ERASED = "erased"
+    BOUNCED = "bounced"  # and nobody said why
     NO_RECEIPT = "no_receipt"
     COMPLAINT = "complaint"
 

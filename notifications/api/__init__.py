@@ -8,11 +8,12 @@ from notifications.catalog import Fallback, NotificationType, RetryPolicy
 from notifications.messages import Attachment
 from notifications.operations.cancelling import cancel
 from notifications.rendering import measure_sms
-from notifications.reports.explanations import explain
+from notifications.reports.explanations import Explanation, explain
 from notifications.signals import intent_finished
 
 __all__ = [
     "Attachment",
+    "Explanation",
     "Fallback",
     "Notice",
     "NotificationType",

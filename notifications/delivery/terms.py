@@ -10,7 +10,7 @@ from notifications.catalog import NotificationType, RetryPolicy, declared_types
 from notifications.conf import settings
 from notifications.ledger.snapshots import Snapshot
 from notifications.policy.progress import Terms
-from notifications.providers import adapter_class
+from notifications.providers import build_provider
 from notifications.providers.base import Capabilities
 from notifications.signals import intent_finished
 
@@ -30,7 +30,7 @@ def needs_follow_up(kind: NotificationType | None) -> bool:
 def _terms(kind: NotificationType | None, channel: str, provider: str, follow_up: bool) -> Terms:
     """A receipt may outlive its type's declaration or its provider's account, so both are optional."""
     account = settings().providers.get(provider)
-    can = adapter_class(account).capabilities if account else Capabilities()
+    can = build_provider(provider).capabilities if account else Capabilities()
     return Terms(
         channel=channel,
         retry=kind.retry if kind else RetryPolicy(),

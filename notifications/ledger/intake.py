@@ -58,7 +58,7 @@ _identity = attrgetter("type", "event_key", "recipient_id", "channel", "generati
 _FIELD = {name: f"(draft->>{index})" for index, name in enumerate(Draft.__struct_fields__)}
 _CONTEXT = f"nullif(draft->{Draft.__struct_fields__.index('context')}, 'null')"
 _EVENT = f"concat_ws(chr(31), type, {_FIELD['event_key']})"
-_KEY = f"concat_ws(chr(31), type, {_FIELD['event_key']}, {_FIELD['recipient_id']}, channel, {_FIELD['generation']})"
+_KEY = f"concat_ws(chr(31), {_EVENT}, {_FIELD['recipient_id']}, channel, {_FIELD['generation']})"
 _PERCENTILE = f"""('x' || encode(substr(sha256(convert_to(
     type || ':' || {_FIELD["recipient_id"]}, 'UTF8')), 1, 3), 'hex'))::bit(24)::int %% 100"""
 # Written so that it can only be planned as a hash lookup. As a join, it may become a quadratic loop.

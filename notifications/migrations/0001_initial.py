@@ -149,10 +149,15 @@ class Migration(migrations.Migration):
                 ("next_send_at", models.DateTimeField(null=True)),
                 ("next_lookup_at", models.DateTimeField(null=True)),
                 ("blocked_until", models.DateTimeField(null=True)),
+                ("accepted_at", models.DateTimeField(null=True)),
+                ("failed_at", models.DateTimeField(null=True)),
                 ("tripped_at", models.DateTimeField(null=True)),
                 ("cause", models.TextField(blank=True, db_collation="C", default="")),
-                ("accepted_at", models.DateTimeField(null=True)),
+                ("next_probe_at", models.DateTimeField(null=True)),
                 ("ramp_until", models.DateTimeField(null=True)),
+                ("confirmed_through", models.DateTimeField(null=True)),
+                ("awaiting_since", models.DateTimeField(null=True)),
+                ("pending_at", models.DateTimeField(null=True)),
             ],
             options={
                 "default_permissions": (),
@@ -205,6 +210,21 @@ class Migration(migrations.Migration):
                 ("day", models.DateField()),
                 ("address_digest", models.UUIDField()),
                 ("count", models.IntegerField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SpentSignature",
+            fields=[
+                (
+                    "signature",
+                    models.TextField(
+                        blank=True, db_collation="C", default="", primary_key=True, serialize=False
+                    ),
+                ),
+                ("expires_at", models.DateTimeField(db_index=True)),
             ],
             options={
                 "default_permissions": (),

@@ -89,6 +89,8 @@ def _take_receipt(progress: Progress, evidence: Evidence, rank: int, terms: Term
     if may_retry and evidence.cause in classifier.RETRYABLE:
         was_stopped = progress.state in NEVER_SENT or progress.reason == Reason.QUARANTINED
         return progress if was_stopped else _retry(progress, evidence, terms, now)
+    if evidence.outcome is Outcome.BOUNCED and evidence.cause in (Cause.NONE, Cause.UNFAMILIAR):
+        return finish(progress, State.FAILED, Reason.BOUNCED, terms, now)
     return finish(progress, State.FAILED, evidence.cause or Cause.UNFAMILIAR, terms, now)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from celery import Celery, current_app
 from django.conf import settings as django_settings
 
-from notifications.conf import settings
+from notifications.conf import DEFAULT_REGION, settings
 from notifications.states import Queue
 
 RELAY_TASK = "notifications.relay"
@@ -15,7 +15,7 @@ BROKER_TIMEOUT = 3
 
 
 def queue_name(region: str, queue: str) -> str:
-    return f"notifications.{queue}" if len(settings().regions) == 1 else f"notifications.{region}.{queue}"
+    return f"notifications.{queue}" if region == DEFAULT_REGION else f"notifications.{region}.{queue}"
 
 
 def beat_schedule(*regions: str) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""`make demo`: the whole system on loopback, with the simulator in place of real providers."""
