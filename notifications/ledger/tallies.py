@@ -1,5 +1,6 @@
 """Folding the trigger's deltas into totals, and reading both as one."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -15,6 +16,7 @@ PERIOD = timedelta(minutes=5)
 PERIODS_KEPT_FOR = timedelta(hours=48)
 
 _DIMENSIONS = ", ".join(DIMENSIONS)
+_PERIODS = "unnest(ARRAY[%(all_time)s, date_bin(%(period)s, at, %(all_time)s)]) AS period"
 _FOLD = f"""
     WITH deltas AS (
         DELETE FROM notifications_tallydelta
@@ -22,11 +24,25 @@ _FOLD = f"""
         RETURNING *)
     INSERT INTO notifications_tally AS tally (period, {_DIMENSIONS}, {", ".join(MEASURES)})
     SELECT period, {_DIMENSIONS}, {", ".join(f"sum({name})" for name in MEASURES)}
-    FROM deltas, unnest(ARRAY[%(all_time)s, date_bin(%(period)s, at, %(all_time)s)]) AS period
+    FROM deltas, {_PERIODS}
     GROUP BY period, {_DIMENSIONS} ORDER BY period, {_DIMENSIONS}
     ON CONFLICT (period, {_DIMENSIONS}) DO UPDATE
     SET {", ".join(f"{name} = tally.{name} + excluded.{name}" for name in MEASURES)}
 """
+_HISTORY = f"""
+    SELECT period, {{by}}, sum(intents)::bigint FROM (
+        SELECT period, {_DIMENSIONS}, intents FROM notifications_tally
+        WHERE period = %(all_time)s OR period >= %(start)s
+        UNION ALL
+        SELECT period, {_DIMENSIONS}, intents
+        FROM notifications_tallydelta, {_PERIODS}
+    ) AS counts
+    GROUP BY period, {{by}} HAVING sum(intents) <> 0
+"""
+
+
+def period_of(moment: datetime) -> datetime:
+    return moment - (moment - ALL_TIME) % PERIOD
 
 
 def fold(using: str, now: datetime) -> None:
@@ -45,7 +61,7 @@ def totals(
     if since is None:
         periods = folded.filter(period=ALL_TIME, **filters)
     else:
-        start = since - (since - ALL_TIME) % PERIOD
+        start = period_of(since)
         periods, unfolded = folded.filter(period__gte=start, **filters), unfolded.filter(at__gte=start)
     first, second = (rows.values_list(*by).annotate(total=Sum(measure)) for rows in (periods, unfolded))
     sums: dict[tuple[Any, ...], int] = {}
@@ -53,3 +69,14 @@ def totals(
     for *group, total in first.union(second, all=True):
         sums[tuple(group)] = sums.get(tuple(group), 0) + int(total)
     return {group: total for group, total in sums.items() if total}
+
+
+def history(using: str, by: Sequence[str], since: datetime) -> dict[datetime, Counter[tuple[Any, ...]]]:
+    """The net change in each period from that one on, and at `ALL_TIME` the totals, all of one instant."""
+    statement = _HISTORY.format(by=", ".join(by))
+    periods: dict[datetime, Counter[tuple[Any, ...]]] = defaultdict(Counter)
+    for period, *group, total in fetch(
+        using, statement, {"all_time": ALL_TIME, "period": PERIOD, "start": period_of(since)}
+    ):
+        periods[period][tuple(group)] = total
+    return periods
