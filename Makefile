@@ -24,6 +24,7 @@ check: install ## Run the linters and the type checker
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python manage.py notifications templates check
 
 bench: install-full ## Run the benchmarks; ARGS=--help lists them
 	$(BIN)/python -m benchmarks $(ARGS)

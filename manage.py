@@ -7,12 +7,18 @@ import sys
 from django.core.management import execute_from_command_line
 
 NEED_NO_SERVER = {"help", "version", "collectstatic", "--help", "-h", "--version"}
+NEED_ONLY_FILES = ("templates check", "templates release", "preview", "bounces read", "dmarc read")
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     command, *arguments = sys.argv[1:] or ["help"]
-    if os.environ.get("DATABASE_URL") or command in NEED_NO_SERVER or {"--help", "-h"} & set(arguments):
+    needs_no_server = (
+        command in NEED_NO_SERVER
+        or {"--help", "-h"} & set(arguments)
+        or (command == "notifications" and " ".join(arguments).startswith(NEED_ONLY_FILES))
+    )
+    if os.environ.get("DATABASE_URL") or needs_no_server:
         execute_from_command_line()
         return
 

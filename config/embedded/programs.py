@@ -21,7 +21,7 @@ POSTGRES_PLACES = (
 
 # Rattler's threads can outlast the call and do not survive a fork, so it gets a process of its own.
 INSTALL = """
-import asyncio, pathlib, sys, rattler
+import asyncio, os, pathlib, sys, rattler
 
 async def install(spec, prefix, cache):
     gateway = rattler.Gateway(cache_dir=cache / "repodata")
@@ -30,6 +30,7 @@ async def install(spec, prefix, cache):
     await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
 
 asyncio.run(install(sys.argv[1], *map(pathlib.Path, sys.argv[2:])))
+os._exit(0)  # those threads can also crash an orderly exit
 """
 
 
