@@ -2,8 +2,10 @@
 
 import re
 
+from notifications.bounces.diagnosis import diagnose, status_in
 from notifications.exceptions import UnreadableInput
 from notifications.files.rows import Row, SkippedRow, column_key
+from notifications.states import Cause
 from notifications.states import SuppressionReason as Reason
 
 _WORDS = {
@@ -46,7 +48,7 @@ def mailchimp_reason(row: Row) -> Reason | SkippedRow:
     )
 
 
-def reason_of(row: Row, fallback: Reason | None) -> Reason | SkippedRow:
+def reason_of(row: Row, fallback: Reason | None, *, of_blocks: bool) -> Reason | SkippedRow:
     """What the row says; else what only one export's columns can mean; else `fallback`; else a likely one."""
     stated, status = row.text("suppressionreason", "reason"), row.text("status")
     if row.text("liftedat"):
@@ -59,8 +61,14 @@ def reason_of(row: Row, fallback: Reason | None) -> Reason | SkippedRow:
             by_recipient = reason is Reason.MANUAL and column_key(row.text("origin")) == "recipient"
             return Reason.UNSUBSCRIBE if by_recipient else reason
     columns = row.cells.keys()
-    if columns >= {"status", "reason", "created"} or columns >= {"address", "code", "error"}:
-        return Reason.BOUNCE  # SendGrid, Mailgun
+    if columns >= {"status", "reason", "created"}:  # SendGrid, whose blocks look like its bounces
+        if _is_block(status, stated, of_blocks):
+            return SkippedRow(
+                row.number, "The server blocked or deferred a message. The address is not dead."
+            )
+        return Reason.BOUNCE
+    if columns >= {"address", "code", "error"}:
+        return Reason.BOUNCE  # Mailgun
     if columns >= {"ip", "email", "created"}:
         return Reason.COMPLAINT  # SendGrid
     if columns >= {"address", "tags", "createdat"}:
@@ -71,10 +79,19 @@ def reason_of(row: Row, fallback: Reason | None) -> Reason | SkippedRow:
         return Reason.BOUNCE  # SendGrid's invalid addresses
     if stated or status:
         raise UnreadableInput(
-            f"Its reason or status is unfamiliar. Use one of {', '.join(Reason)}, or give --reason."
+            f"Its reason or status is unfamiliar. Use one of {', '.join(Reason)}, or give --as."
         )
     if columns == {"address", "createdat"}:
         return Reason.COMPLAINT  # Mailgun
     if columns >= {"email", "created"}:
         return Reason.UNSUBSCRIBE  # SendGrid
     return Reason.MANUAL
+
+
+def _is_block(status: str, reply: str, of_blocks: bool) -> bool:
+    status = status_in(f"{status} {reply}")
+    is_temporary = status.startswith("4")
+    cause = diagnose(status, reply, permanent=not is_temporary)
+    if of_blocks:
+        return cause is not Cause.BAD_ADDRESS
+    return is_temporary or cause in (Cause.REJECTED, Cause.ACCOUNT)

@@ -48,6 +48,7 @@ def read_suppressions(
 ) -> Iterator[SuppressionRow | RowError | SkippedRow]:
     """`default_reason` is a person's choice for rows that state none. It beats the file's name."""
     fallback = default_reason or reason_in_name(Path(path).name)
+    of_blocks = "block" in Path(path).name.lower() and not fallback
     rows = read_rows(
         path,
         ADDRESS_COLUMNS,
@@ -55,12 +56,14 @@ def read_suppressions(
         json_lists=("Suppressions", "SuppressedDestinationSummaries"),
         progress=progress,
     )
-    return records_from(rows, lambda row: _suppressions(row, fallback))
+    return records_from(rows, lambda row: _suppressions(row, fallback, of_blocks))
 
 
-def _suppressions(row: Row, fallback: SuppressionReason | None) -> list[SuppressionRow | SkippedRow]:
+def _suppressions(
+    row: Row, fallback: SuppressionReason | None, of_blocks: bool
+) -> list[SuppressionRow | SkippedRow]:
     mailchimp = is_mailchimp(row)
-    reason = mailchimp_reason(row) if mailchimp else reason_of(row, fallback)
+    reason = mailchimp_reason(row) if mailchimp else reason_of(row, fallback, of_blocks=of_blocks)
     if isinstance(reason, SkippedRow):
         return [reason]
     addresses = [read_cell(email_text(row))] if mailchimp else addresses_in(row, _CHANNEL_OF.get(reason))

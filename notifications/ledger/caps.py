@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
 from notifications.ledger.sql import fetch, transaction
-from notifications.models.caps import EVERYONE, CountedSms, SmsCount
+from notifications.models.caps import EVERYONE
 
 KEPT_FOR = timedelta(days=2)
 FORGET_AT_ONCE = 5000
@@ -39,6 +39,11 @@ _TAKE = f"""
         ON CONFLICT (day, address_digest) DO UPDATE SET count = counts.count + excluded.count)
     SELECT id FROM allowed UNION ALL SELECT id FROM asked WHERE is_counted
 """
+_FORGET = f"""
+    DELETE FROM notifications_{{table}} WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM notifications_{{table}} WHERE day < %(before)s LIMIT {FORGET_AT_ONCE}))
+    RETURNING 1
+"""
 
 
 def take_sms_allowance(
@@ -56,8 +61,6 @@ def take_sms_allowance(
 
 def forget_old_counts(using: str, now: datetime) -> bool:
     """Delete one batch, and return whether there is more."""
-    deleted = []
-    for model in (SmsCount, CountedSms):
-        old = model.objects.using(using).filter(day__lt=(now - KEPT_FOR).date())
-        deleted.append(old.filter(pk__in=old.values("pk")[:FORGET_AT_ONCE]).delete()[0])
+    params = {"before": (now - KEPT_FOR).date()}
+    deleted = [len(fetch(using, _FORGET.format(table=table), params)) for table in ("smscount", "countedsms")]
     return FORGET_AT_ONCE in deleted

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db.models.functions import Now
+from django.db.transaction import atomic
 
 from notifications.catalog import NotificationType
-from notifications.ledger.sql import fetch, transaction
+from notifications.ledger.sql import fetch
 from notifications.models import Rollout
 
 # Locking the pointer would make checkout wait, so this only looks for intakes that may have read an older
@@ -29,7 +30,7 @@ def current(using: str, kind: NotificationType) -> Rollout:
 @contextmanager
 def changing(using: str, kind: NotificationType) -> Iterator[Rollout]:
     """The pointer, locked against other changes, and saved when the block ends."""
-    with transaction(using):
+    with atomic(using):
         rollouts = Rollout.objects.using(using).select_for_update()
         rollout = _as_declared(
             rollouts.get_or_create(type=kind.name, defaults=_pointer_in_code(kind))[0], kind

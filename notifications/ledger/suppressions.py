@@ -115,7 +115,9 @@ def suppress_for_evidence(
     """Suppress the addresses of intents that just bounced, opted out or drew a complaint."""
     if not findings:
         return
-    intents = Intent.objects.using(using).only("channel", "destination", "address_digest", "opened_at")
+    intents = Intent.objects.using(using).only(
+        "channel", "destination", "address_digest", "opened_at", "sender"
+    )
     by_id = {intent.pk: intent for intent in intents.filter(pk__in=[finding[0] for finding in findings])}
     rows = []
     for intent_id, reason, evidence, at in findings:
@@ -124,6 +126,8 @@ def suppress_for_evidence(
             if not _keeps_failing(using, intent, at):
                 continue
             expires_at = at + classifier.SOFT_SUPPRESSION_LASTS
+        if reason is SuppressionReason.STOP and intent.sender:
+            evidence = f"{evidence}, sender {intent.sender}"
         if intent.address_digest:
             # A refusal describes the address as it was at the send. A complaint is made when it is made.
             as_of = None if reason in MARKETING_ONLY else intent.opened_at

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from django.db.models.functions import Greatest
+from django.db.transaction import atomic
 from django.utils import timezone
 
 from notifications.addresses import read_address
@@ -13,7 +14,6 @@ from notifications.files.rows import RowError, SkippedRow
 from notifications.files.suppressions import EXPORT_COLUMNS, SuppressionRow
 from notifications.ledger import suppressions
 from notifications.ledger.audit import Staff, audit
-from notifications.ledger.sql import transaction
 from notifications.ledger.suppressions import RECIPIENT, NewSuppression, Stored
 from notifications.models import Intent, Suppression
 from notifications.operations.importing import BATCH, Imported, Remark, import_rows
@@ -40,7 +40,7 @@ def add_suppression(
         raise ActionRefused("A recipient's own opt-out cannot expire.")
     if expires_at and (timezone.is_naive(expires_at) or expires_at <= now):
         raise ActionRefused("The expiry must be in the future, and have a time zone.")
-    with transaction(using):
+    with atomic(using):
         new = NewSuppression(channel, address, kind, staff.reason, now, expires_at)
         stored = suppressions.suppress(using, [new], actor=staff.name, now=now)
         suppression = suppressions.in_force_for(using, address, now).filter(reason=kind).first()
@@ -57,7 +57,7 @@ def lift_suppression(using: str, staff: Staff, address_or_id: str | int) -> int:
         in_force = suppressions.in_force(using, now).filter(pk=address_or_id)
     else:
         in_force = suppressions.in_force_for(using, _read(address_or_id)[1], now)
-    with transaction(using):
+    with atomic(using):
         kinds = dict(in_force.select_for_update().order_by("pk").values_list("pk", "reason"))
         if not kinds:
             raise ActionRefused("No such suppression is in force.")

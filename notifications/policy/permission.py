@@ -1,11 +1,14 @@
 """The one decision on who may be contacted, taken just before each attempt."""
 
+from contextlib import suppress
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
-from notifications.addresses import country_of, match_key
+from notifications.addresses import country_of, match_key, normalise_email, normalise_phone
 from notifications.conf import Settings
+from notifications.exceptions import InvalidAddress
 from notifications.states import MARKETING_ONLY, Channel, Purpose, Reason, State, SuppressionReason
 
 
@@ -35,7 +38,9 @@ def permit(facts: Facts, settings: Settings, now: datetime) -> Decision:
     for reason in facts.suppressions:
         if is_marketing or reason not in MARKETING_ONLY:
             return Decision(reason, State.SUPPRESSED)
-    if settings.allow_list is not None and not _allow_listed(facts.destination, settings.allow_list):
+    if settings.allow_list is not None and not _allow_listed(
+        facts.destination, settings.allow_list, settings.sms.default_country
+    ):
         return Decision(Reason.NOT_ALLOW_LISTED, State.SKIPPED)
     if facts.declined:
         return Decision(Reason.PREFERENCE, State.SKIPPED)
@@ -54,10 +59,25 @@ def permit(facts: Facts, settings: Settings, now: datetime) -> Decision:
     return RECORDED_CONSENT
 
 
-def _allow_listed(destination: str, allow_list: tuple[str, ...]) -> bool:
-    """Each entry is an address, or `@domain` for all of one domain."""
-    address = match_key(destination)
-    return address in allow_list or "@" + address.rpartition("@")[2] in allow_list
+def _allow_listed(destination: str, allow_list: tuple[str, ...], country: str | None) -> bool:
+    address, entries = match_key(destination), _read_allow_list(allow_list, country)
+    return address in entries or "@" + address.rpartition("@")[2] in entries
+
+
+@lru_cache(maxsize=8)
+def _read_allow_list(allow_list: tuple[str, ...], country: str | None) -> frozenset[str]:
+    """Each entry is an address, or `@domain` for all of one domain. Anything else allows nobody."""
+    entries = set()
+    for entry in allow_list:
+        local, at, domain = entry.strip().partition("@")
+        with suppress(InvalidAddress):
+            if not at:
+                entries.add(normalise_phone(entry, country))
+            elif local in ("", "*"):
+                entries.add(normalise_email(f"a@{domain}")[1:])
+            else:
+                entries.add(match_key(normalise_email(entry)))
+    return frozenset(entries)
 
 
 def _end_of_quiet_hours(timezone: str, hours: tuple[int, int] | None, now: datetime) -> datetime | None:

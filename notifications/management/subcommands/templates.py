@@ -1,10 +1,11 @@
-"""Check the templates, and record which versions are released."""
+"""Check and release the templates, and roll their versions out or back."""
 
 from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import CommandError, OutputWrapper
 
 from notifications.catalog import declared_types
+from notifications.management import rollouts
 from notifications.rendering import releases
 from notifications.rendering.checking import template_problems
 
@@ -13,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     for name, action in {"check": _check, "release": _release}.items():
         actions.add_parser(name, help=action.__doc__, description=action.__doc__).set_defaults(act=action)
+    rollouts.add_actions(actions)
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:

@@ -1,0 +1,134 @@
+"""The actions of `notifications templates` that choose and compare versions."""
+
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from collections.abc import Callable
+from dataclasses import asdict
+
+from django.core.management.base import CommandError, OutputWrapper
+
+from notifications.catalog import declared_types
+from notifications.exceptions import ActionRefused
+from notifications.ledger.audit import Staff
+from notifications.management.arguments import (
+    add_json,
+    add_reason,
+    add_regions,
+    chosen_regions,
+    staff_of,
+    write_json,
+)
+from notifications.operations import rollouts
+from notifications.policy.rollouts import Figures
+from notifications.reports.rollouts import RolloutReport, rollout_report
+
+Move = Callable[[str, Staff, Namespace], str]
+
+
+def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
+    def add_move(name: str, move: Move) -> ArgumentParser:
+        parser = actions.add_parser(name, help=move.__doc__, description=move.__doc__)
+        parser.set_defaults(act=_in_each_region, move=move)
+        parser.add_argument("type")
+        add_reason(parser)
+        add_regions(parser)
+        return parser
+
+    rollout = add_move("rollout", _roll_out)
+    rollout.add_argument("number", type=version, metavar="version")
+    rollout.add_argument("--percent", type=percentage, help="of recipients, always the same ones")
+    rollout.add_argument("--to", action="append", default=[], metavar="ID,ID", help="these recipients too")
+    add_move("promote", _promote)
+    add_move("rollback", _roll_back).add_argument("number", type=version, metavar="version", nargs="?")
+    add_move("retire", _retire).add_argument("number", type=version, metavar="version")
+
+    status = actions.add_parser("status", help=_status.__doc__, description=_status.__doc__)
+    status.set_defaults(act=_status)
+    status.add_argument("type", nargs="?")
+    add_json(status)
+    add_regions(status)
+
+
+def version(text: str) -> int:
+    return int(text.lower().removeprefix("v"))
+
+
+def percentage(text: str) -> int:
+    return int(text.removesuffix("%"))
+
+
+def _in_each_region(options: Namespace, out: OutputWrapper) -> None:
+    """A refusal in one region does not keep a rollback from the others."""
+    staff, regions, refusals = staff_of(options), chosen_regions(options), []
+    for region, using in regions.items():
+        where = f"{region}: " if len(regions) > 1 else ""
+        try:
+            out.write(where + options.move(using, staff, options))
+        except ActionRefused as refusal:
+            refusals.append(f"{where}{refusal}")
+    if refusals:
+        raise CommandError("\n".join(refusals))
+
+
+def _roll_out(using: str, staff: Staff, options: Namespace) -> str:
+    """Give a version to a share or a list of recipients. Run it again to widen."""
+    cohort = ",".join(options.to).split(",")
+    before = rollout_report(using, options.type)
+    if before.candidate_version == options.number and not before.halted_because:
+        rollouts.widen(using, staff, options.type, percent=options.percent, cohort=cohort)
+    else:
+        rollouts.start_rollout(
+            using, staff, options.type, options.number, percent=options.percent or 0, cohort=cohort
+        )
+    return _headline(rollout_report(using, options.type))
+
+
+def _promote(using: str, staff: Staff, options: Namespace) -> str:
+    """Give the version that is being rolled out to everyone."""
+    return f"New {options.type} intents get v{rollouts.promote(using, staff, options.type)}."
+
+
+def _roll_back(using: str, staff: Staff, options: Namespace) -> str:
+    """End the rollout, or go back to an earlier version."""
+    active = rollouts.roll_back(using, staff, options.type, options.number)
+    return f"New {options.type} intents get v{active}. Existing ones keep their version until reissued."
+
+
+def _retire(using: str, staff: Staff, options: Namespace) -> str:
+    """Bar a version that nothing needs any more, so that its files can be deleted."""
+    rollouts.retire(using, staff, options.type, options.number)
+    if options.number == declared_types()[options.type].version:
+        return f"{options.type} v{options.number} is retired. Declare the active version before deleting it."
+    return f"{options.type} v{options.number} is retired. Its files can be deleted."
+
+
+def _status(options: Namespace, out: OutputWrapper) -> None:
+    """Show each version's figures side by side."""
+    names = [options.type] if options.type else sorted(declared_types())
+    regions = chosen_regions(options)
+    reports = [(region, rollout_report(using, name)) for region, using in regions.items() for name in names]
+    if options.json:
+        write_json(out, [_as_json(region, report) for region, report in reports])
+        return
+    for region, report in reports:
+        out.write((f"{region}: " if len(regions) > 1 else "") + _headline(report))
+        columns = [name.replace("_", " ") for name in (*Figures._fields, "unsent")]
+        out.write(" " * 18 + "".join(f"{name:>{len(name) + 4}}" for name in columns))
+        for row in report.versions:
+            counts = zip(columns, (*row.figures, row.unsent), strict=True)
+            cells = "".join(f" {count:>{len(name) + 3},}" for name, count in counts)
+            out.write(f"  v{row.version:<5}{row.role:<10}{cells}" + ("" if row.on_disk else "  not on disk"))
+
+
+def _as_json(region: str, report: RolloutReport) -> dict[str, object]:
+    versions = [asdict(row) | {"figures": row.figures._asdict()} for row in report.versions]
+    return {"region": region, **asdict(report), "versions": versions}
+
+
+def _headline(report: RolloutReport) -> str:
+    line = f"{report.type}: v{report.active_version} is active."
+    if report.halted_because:
+        line += f" v{report.candidate_version} halted: {report.halted_because}."
+    elif report.candidate_version:
+        listed = f" and to {report.cohort_size:,} listed" if report.cohort_size else ""
+        line += f" v{report.candidate_version} goes to {report.percent}% of recipients{listed}."
+    return f"{line} Counted since {report.started_at:%Y-%m-%d %H:%M} UTC." if report.started_at else line
