@@ -1,10 +1,10 @@
 """Rewriting the ledger without one person. All of it runs inside `sql.housekeeping`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, TextField
+from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import MD5, Cast, Coalesce
 
 from notifications.ledger import retention
@@ -36,16 +36,23 @@ def mentions_of(person: Person, name: str | None) -> Mentions:
 
 def strike_from_notes(using: str, mentions: Mentions) -> None:
     """Records that are about something else, where staff or a provider may have quoted the person."""
-    _strike(AuditEntry.objects.using(using), mentions, "reason", "details")
-    _strike(Hold.objects.using(using), mentions, "reason", "cohort")
+    reasons = {AuditEntry: "reason", Hold: "reason", BulkAction: "reason", Suppression: "lift_reason"}
+    for model, column in reasons.items():
+        _rewrite(
+            model._default_manager.using(using), mentions.prose_sieve, mentions.struck_from_prose, column
+        )
+    _strike(AuditEntry.objects.using(using), mentions, "details")
+    _strike(Hold.objects.using(using), mentions, "cohort")
     _strike(Rollout.objects.using(using), mentions, "cohort")
-    _strike(Suppression.objects.using(using), mentions, "evidence", "lift_reason")
+    _strike(BulkAction.objects.using(using), mentions, "selection", "stopped_because")
+    _strike(Suppression.objects.using(using), mentions, "evidence")
     _strike(Consent.objects.using(using), mentions, "source", "withdrawal_source")
-    _strike(BulkAction.objects.using(using), mentions, "reason", "selection", "stopped_because")
-    quoting = _sift(Receipt.objects.using(using), mentions, ["evidence"])
-    for receipt in quoting.select_for_update().order_by("due_at").iterator():
-        receipt.evidence |= {"detail": "", "status": mentions.struck_from(receipt.evidence["status"])}
-        receipt.save(using=using, update_fields=["evidence"])
+    _rewrite(
+        Receipt.objects.using(using),
+        mentions.sieve,
+        lambda evidence: mentions.struck_from(evidence | {"detail": ""}),
+        "evidence",
+    )
 
 
 def erase_intents(using: str, ids: Sequence[int], mentions: Mentions, now: datetime) -> None:
@@ -72,7 +79,8 @@ def sharing_stored_mail(using: str, ids: Sequence[int]) -> list[int]:
 
 def strike_from_copies(using: str, ids: Sequence[int], mentions: Mentions) -> None:
     """The intents must be locked. Those that are unsent still go out."""
-    _strike(FrozenInputs.objects.using(using).filter(pk__in=ids), mentions, "context")
+    copies = FrozenInputs.objects.using(using).filter(pk__in=ids)
+    _rewrite(copies, mentions.prose_sieve, mentions.struck_from_mail, "context")
     retention.outdate(using, ids)
 
 
@@ -90,15 +98,16 @@ def erase_choices(person: Person, now: datetime) -> int:
     )
 
 
-def _sift(rows: QuerySet[Any], mentions: Mentions, columns: Sequence[str]) -> QuerySet[Any]:
-    texts = {f"{column}_text": Cast(column, TextField()) for column in columns}
-    matches = Q(pk__in=[])
-    for name in texts:
-        matches |= Q(**{f"{name}__iregex": mentions.sieve})
-    return rows.alias(**texts).filter(matches)
-
-
 def _strike(rows: QuerySet[Any], mentions: Mentions, *columns: str) -> None:
-    quoting = _sift(rows, mentions, columns).select_for_update(no_key=True).order_by("pk")
-    for row in quoting.values("pk", *columns).iterator(chunk_size=50):
-        rows.filter(pk=row.pop("pk")).update(**mentions.struck_from(row))
+    for column in columns:
+        _rewrite(rows, mentions.sieve, mentions.struck_from, column)
+
+
+def _rewrite(rows: QuerySet[Any], sieve: str, edit: Callable[[Any], Any], column: str) -> None:
+    """One value at a time, as a stored mail can be megabytes."""
+    quoting = rows.alias(as_text=Cast(column, TextField())).filter(as_text__iregex=sieve)
+    for pk in list(quoting.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True)):
+        row = rows.filter(pk=pk)
+        stored = row.values_list(column, flat=True).get()
+        if (edited := edit(stored)) != stored:
+            row.update(**{column: edited})

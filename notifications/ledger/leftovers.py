@@ -1,19 +1,13 @@
 """Retention of the records that belong to no intent. Writes run inside `sql.housekeeping`."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, Func, JSONField, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from notifications.conf import settings
-from notifications.models import AuditEntry, BulkAction, Hold, Intent, Receipt, Suppression
-
-# A receipt that has found no intent by then is other people's mail, or about someone who has been erased.
-UNMATCHED_TEXT_KEPT_FOR = timedelta(hours=1)
-_WITHOUT_DETAIL = Func(
-    F("evidence"), template="""%(expressions)s || '{"detail": ""}'""", output_field=JSONField()
-)
+from notifications.models import AuditEntry, BulkAction, Hold, Intent, Suppression
 
 
 class Leftovers(NamedTuple):
@@ -28,7 +22,6 @@ class Leftovers(NamedTuple):
 def leftovers(using: str, now: datetime) -> Iterator[Leftovers]:
     periods, intents = settings().retention, Intent.objects.using(using)
     ledger, content = now - periods.ledger, now - periods.content
-    raw = now - min(periods.raw_payloads, UNMATCHED_TEXT_KEPT_FOR)
 
     about_an_intent = Exists(intents.filter(pk=OuterRef("intent_id")))
     yield Leftovers(AuditEntry.objects.using(using).filter(~about_an_intent, at__lt=ledger))
@@ -42,9 +35,6 @@ def leftovers(using: str, now: datetime) -> Iterator[Leftovers]:
     yield Leftovers(suppressions.filter(_ended_before(ledger)))
     ended = suppressions.filter(_ended_before(content) & ~_ended_before(ledger))
     yield Leftovers(ended.exclude(address="", evidence=""), {"address": "", "evidence": ""})
-
-    unmatched = Receipt.objects.using(using).filter(received_at__lt=raw, due_at__gt=F("received_at"))
-    yield Leftovers(unmatched.exclude(evidence__detail=""), {"evidence": _WITHOUT_DETAIL})
 
 
 def _ended_before(moment: datetime) -> Q:

@@ -12,9 +12,9 @@ from notifications.identifiers import identifier
 from notifications.ledger.digests import digest_sql
 from notifications.ledger.sql import fetch
 from notifications.models import Consent, Intent, Preference, Suppression
+from notifications.notification_types import DJANGO_MAIL
 
-# The type of mail that came through the email backend. It has an address, and no id of the host's.
-STORED_MAIL = "django_mail"
+STORED_MAIL = DJANGO_MAIL.name  # it has an address, and no id of the host's
 GROUP = 500
 MOST_OTHERS = 20
 
@@ -33,8 +33,11 @@ class Person:
         return Intent.objects.using(self.using).filter(self._theirs() | stored_mail)
 
     def intent_groups(self) -> Iterator[list[int]]:
-        ids = sorted(self.intents().values_list("pk", flat=True))
-        return (ids[start : start + GROUP] for start in range(0, len(ids), GROUP))
+        """It looks again at the end, since a resend may have copied one meanwhile."""
+        last = 0
+        while ids := sorted(self.intents().filter(pk__gt=last).values_list("pk", flat=True)):
+            yield from (ids[start : start + GROUP] for start in range(0, len(ids), GROUP))
+            last = ids[-1]
 
     def consents(self) -> QuerySet[Consent]:
         return Consent.objects.using(self.using).filter(self._theirs())

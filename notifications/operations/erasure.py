@@ -34,12 +34,12 @@ def erase_recipient(
 def erase_person(person: Person, staff: Staff, name: str | None = None) -> Erasure:
     """Commits in small groups. What finds the rest goes last, so if it is cut short, run it again."""
     using, done = person.using, Erasure(others=tuple(person.others()))
-    mentions = erasure.mentions_of(person, name)
+    mentions, found = erasure.mentions_of(person, name), person.intents().count()
     with housekeeping(using):
         erasure.strike_from_notes(using, mentions)
         erasure.erase_suppressions(person)
-        unquoted = Staff(mentions.struck_from(staff.name), mentions.struck_from(staff.reason))
-        audit(using, unquoted, "erase", intents=person.intents().count())
+        unquoted = Staff(mentions.struck_from(staff.name), mentions.struck_from_prose(staff.reason))
+        audit(using, unquoted, "erase", intents=found)
     for ids in person.intent_groups():
         done.cancelled += _erase_intents(person, ids, mentions)
         done.intents += len(ids)

@@ -9,9 +9,10 @@ from django.db.models import F, QuerySet
 
 from notifications.conf import settings
 from notifications.ledger.audit import Staff, audit
-from notifications.ledger.people import Person, identify
+from notifications.ledger.people import STORED_MAIL, Person, identify
 from notifications.models import Attempt, AuditEntry, Intent, Observation
 
+WITHHELD = "[withheld]"
 _INTENT = (
     *("id", "type", "version", "channel", "purpose", "generation", "recipient_id", "destination", "name"),
     *("locale", "timezone", "context", "sender", "state", "reason", "possible_duplicate"),
@@ -58,7 +59,14 @@ def _intents(using: str, ids: list[int]) -> Iterator[dict[str, Any]]:
     }
     intents = Intent.objects.using(using).filter(pk__in=ids).order_by("pk")
     for intent in intents.values(*_INTENT, event_key=F("event__key")):
-        yield {**intent, **{name: rows[intent["id"]] for name, rows in history.items()}}
+        intent_export = {**intent, **{name: rows[intent["id"]] for name, rows in history.items()}}
+        yield _withhold_text(intent_export) if intent["type"] == STORED_MAIL else intent_export
+
+
+def _withhold_text(intent: dict[str, Any]) -> dict[str, Any]:
+    """Mail from the email backend may hold a live sign-in link, and other people's addresses."""
+    observations = [observation | {"detail": WITHHELD} for observation in intent["observations"]]
+    return intent | {"context": intent["context"] and WITHHELD, "observations": observations}
 
 
 def _by_intent(rows: QuerySet[Any], ids: list[int], columns: tuple[str, ...]) -> dict[int, list[Any]]:

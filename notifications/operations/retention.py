@@ -19,7 +19,7 @@ class Pruned:
     ledger: int = 0  # intents
     content: int = 0  # intents
     raw_payloads: int = 0  # observations
-    other: int = 0  # audit entries, holds, bulk actions, suppressions and receipts
+    other: int = 0  # audit entries, holds, bulk actions and suppressions
 
 
 def prune(using: str, now: datetime) -> bool:
