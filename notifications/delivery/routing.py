@@ -15,7 +15,7 @@ from notifications.policy.holds import Scope
 from notifications.providers.lanes import accounts_for
 from notifications.states import Queue, Source
 
-REFRESH_EVERY = 0.5  # seconds; bounds how long a pause or another worker's finding goes unseen
+REFRESH_EVERY = 0.2  # seconds; bounds how long a pause or another worker's finding goes unseen
 UNROUTED_BATCH = 500
 
 
@@ -31,7 +31,8 @@ class Router:
         self, waiting: Mapping[Line, int], now: datetime
     ) -> list[tuple[Line, Gate | None, list[float]]]:
         """Turns for as much of each line as can start. A lane with no provider gets them without a gate."""
-        if waiting and time.monotonic() >= self._refresh_at:
+        is_active = waiting or any(gate.busy for gate in self.gates.values())
+        if is_active and time.monotonic() >= self._refresh_at:
             self.refresh()
         grants: list[tuple[Line, Gate | None, list[float]]] = []
         promised = dict.fromkeys(self.gates.values(), 0)
@@ -39,8 +40,13 @@ class Router:
             gates = self._candidates(line.lane)
             if not gates:
                 grants.append((line, None, [0.0] * min(wanted, UNROUTED_BATCH)))
+            if self._queue is Queue.RETRY:
+                # In a quiet shop no breaker trips, and every retry would otherwise be a probe.
+                gates = [gate for gate in gates if not gate.breaker.is_suspect] or gates
+            all_tripped = all(gate.breaker.health.tripped_at for gate in gates)
             for gate in gates:
-                turns = gate.grant(min(wanted, gate.slots - gate.busy - promised[gate]), line.urgent, now)
+                room = min(wanted, gate.slots - gate.busy - promised[gate])
+                turns = gate.grant(room, line.urgent, now, last_resort=all_tripped)
                 grants.append((line, gate, turns))
                 promised[gate] += len(turns)
                 wanted -= len(turns)
@@ -49,11 +55,13 @@ class Router:
         return grants
 
     def note(self, call: Call, now: datetime) -> None:
+        call.gate.note_movement()
+        breaker, intent = call.gate.breaker, call.intent
         for evidence in [call.answer] if isinstance(call.answer, Evidence) else call.answer or ():
             if call.origin.source is Source.REPLY:
-                call.gate.note_reply(evidence, call.began_at, now)
+                breaker.note_reply(evidence, intent.recipient_id or intent.token, call.began_at, now)
             else:
-                call.gate.note_lookup(evidence)
+                breaker.note_lookup(evidence, intent.progress.opened_at or now, now)
 
     def share_findings(self, now: datetime) -> None:
         for gate in self.gates.values():
@@ -63,7 +71,7 @@ class Router:
         self.holds = holds_in_force(self._using)
         health = read_health(self._using, self.gates)
         for name, gate in self.gates.items():
-            gate.health = health[name]
+            gate.breaker.health = health[name]
         self._by_lane.clear()
         self._refresh_at = time.monotonic() + REFRESH_EVERY
 

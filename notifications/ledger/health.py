@@ -1,22 +1,26 @@
 """What all workers share about a provider account: its quota and its circuit breaker. And heartbeats."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Literal
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models.functions import Greatest
 
 from notifications.ledger.sql import fetch_by_index
-from notifications.models import Heartbeat, ProviderHealth
+from notifications.models import Heartbeat, Intent, ProviderHealth
+from notifications.policy.breaker import STALLED
+from notifications.states import State
 
 Quota = Literal["next_send_at", "next_lookup_at"]
+AWAITING_SAMPLE = 5000
 
 # The quota is a row of evenly spaced turns. It runs on the database's clock, which all hosts share.
 _RESERVE = """
     WITH turns AS MATERIALIZED (
         SELECT now, greatest(extract(epoch FROM {quota} - now)::float8, %(lead)s) AS first
-        FROM (SELECT {quota} FROM notifications_providerhealth WHERE name = %(name)s FOR UPDATE) AS locked,
+        FROM (SELECT greatest({quota}, blocked_until) AS {quota} FROM notifications_providerhealth
+              WHERE name = %(name)s FOR UPDATE) AS locked,
             LATERAL (SELECT clock_timestamp() AS now, locked.{quota} AS read_first OFFSET 0) AS clock
     ), granted AS (
         SELECT *, least(%(wanted)s, ceil((%(horizon)s - first) / %(spacing)s))::int AS count FROM turns)
@@ -46,37 +50,51 @@ def _account(using: str, name: str) -> QuerySet[ProviderHealth]:
     return ProviderHealth.objects.using(using).filter(name=name)
 
 
-def block(using: str, name: str, until: datetime) -> None:
-    """The provider asked us to wait."""
-    _account(using, name).update(blocked_until=Greatest("blocked_until", until))
+def advance(using: str, name: str, moments: Mapping[str, datetime]) -> None:
+    """Move those columns forward. A worker with older news moves nothing back."""
+    _account(using, name).update(**{column: Greatest(column, at) for column, at in moments.items()})
 
 
 def trip(
-    using: str, name: str, cause: str, *, failing_since: datetime, now: datetime, until: datetime
+    using: str, name: str, cause: str, *, failing_since: datetime, now: datetime, probe_at: datetime
 ) -> bool:
     """Open the breaker, unless some worker got a message through since the failures began."""
     silent = _account(using, name).filter(Q(accepted_at__isnull=True) | Q(accepted_at__lt=failing_since))
+    not_yet = silent.filter(Q(tripped_at__isnull=True) | Q(cause=STALLED))
+    return bool(not_yet.update(tripped_at=now, cause=cause, next_probe_at=probe_at))
+
+
+def trip_as_stalled(using: str, name: str, *, now: datetime, probe_at: datetime) -> bool:
+    closed = _account(using, name).filter(tripped_at__isnull=True)
+    return bool(closed.update(tripped_at=now, cause=STALLED, next_probe_at=probe_at))
+
+
+def win_probe(using: str, name: str, now: datetime, next_at: datetime) -> bool:
+    return bool(_account(using, name).filter(next_probe_at__lte=now).update(next_probe_at=next_at))
+
+
+def recover(using: str, name: str, cause: str, *, sent_at: datetime, ramp_until: datetime) -> bool:
+    """Close the breaker, if the message that speaks against that cause was sent after it opened."""
+    tripped = _account(using, name).filter(cause=cause, tripped_at__lte=sent_at)
     return bool(
-        silent.update(
-            tripped_at=Coalesce("tripped_at", now),
-            cause=cause,
-            blocked_until=Greatest("blocked_until", until),
+        tripped.update(
+            tripped_at=None, cause="", next_probe_at=None, awaiting_since=None, ramp_until=ramp_until
         )
     )
 
 
-def win_probe(using: str, name: str, now: datetime, until: datetime) -> bool:
-    return bool(_account(using, name).filter(blocked_until__lte=now).update(blocked_until=until))
+def count_awaiting(using: str, name: str, sent_after: datetime | None) -> int:
+    """How many different addresses await a receipt from it, among the newest submitted intents."""
+    intents = Intent.objects.using(using)
+    newest = intents.filter(state=State.SUBMITTED).order_by("-inputs_id").values("pk")[:AWAITING_SAMPLE]
+    awaiting = intents.filter(pk__in=newest, provider=name, finished_at__isnull=True)
+    if sent_after:
+        awaiting = awaiting.filter(opened_at__gt=sent_after)
+    return awaiting.values("address_digest").distinct().count()
 
 
-def note_acceptance(using: str, name: str, now: datetime) -> None:
-    _account(using, name).update(accepted_at=now)
-
-
-def recover(using: str, name: str, *, sent_at: datetime, ramp_until: datetime) -> bool:
-    """Close the breaker, if a message sent after it opened was accepted."""
-    tripped = _account(using, name).filter(tripped_at__lte=sent_at)
-    return bool(tripped.update(tripped_at=None, blocked_until=None, cause="", ramp_until=ramp_until))
+def set_awaiting(using: str, name: str, since: datetime | None) -> None:
+    _account(using, name).update(awaiting_since=since)
 
 
 def record_heartbeat(using: str, name: str, now: datetime) -> None:

@@ -10,10 +10,9 @@ QUOTA_SHARE = 0.925
 TOLERANCE = 0.05
 LEAD = 0.06  # between taking a turn and using it: time to render and to commit the attempt
 ASK_AGAIN_AFTER = 0.04
-LOOKUP_HORIZON = 0.25
+POLL_HORIZON, SEARCH_HORIZON = 0.25, 0.45  # on the quota for lookups
 DEFAULT_LOOKUP_RATE = 100.0
 
-FAILURES_TO_TRIP = 5
 LONGEST_RAMP = timedelta(seconds=20)
 RAMP_DOUBLES_EVERY = timedelta(seconds=2.5)
 RAMP_CEILING = 2500.0  # where a ramp ends for an account with no rate
@@ -50,10 +49,6 @@ def send_rate(rate: float | None, ramp_until: datetime | None, now: datetime) ->
 def lookup_rate(account: ProviderSettings, providers_cap: float | None) -> float:
     chosen = account.lookup_rate or providers_cap or DEFAULT_LOOKUP_RATE
     return min(chosen, account.rate / 2) if account.rate else chosen
-
-
-def probe_interval(outage: timedelta) -> timedelta:
-    return min(max(outage / 10, timedelta(seconds=1)), timedelta(seconds=30))
 
 
 def ramp_length(outage: timedelta) -> timedelta:

@@ -13,6 +13,7 @@ from notifications.bounces.evidence import evidence_from
 from notifications.bounces.reports import MAX_REPORT_BYTES, Kind, Report, read_report
 from notifications.delivery import receipts
 from notifications.exceptions import UnreadableInput
+from notifications.management.arguments import add_regions, chosen_regions
 from notifications.mime.headers import one_line
 
 STDIN = "-"
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     read.add_argument("files", nargs="+", metavar="FILE")
     read.add_argument("--json", action="store_true")
     ingest = actions.add_parser("ingest", help="Record the reports that concern our messages.")
+    add_regions(ingest)
     source = ingest.add_mutually_exclusive_group()
     source.add_argument("file", nargs="?", metavar="FILE", help="By default, standard input.")
     source.add_argument(
@@ -36,10 +38,12 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
     unreadable: list[str] = []
     if options.action == "read":
         _show(options.files, options.json, unreadable, out)
-    elif options.maildir:
-        _ingest_maildir(options.maildir, unreadable, out)
-    elif (reports := _read(options.file or STDIN, unreadable)) is not None:
-        out.write(f"Reports: {len(reports)}. Matched to our messages: {_store(reports)}.")
+    else:
+        databases = list(chosen_regions(options).values())
+        if options.maildir:
+            _ingest_maildir(options.maildir, databases, unreadable, out)
+        elif (reports := _read(options.file or STDIN, unreadable)) is not None:
+            out.write(f"Reports: {len(reports)}. Matched to our messages: {_store(reports, databases)}.")
     if unreadable:
         raise CommandError("\n".join(unreadable), returncode=os.EX_DATAERR)
 
@@ -72,7 +76,7 @@ def _show(names: list[str], as_json: bool, unreadable: list[str], out: OutputWra
         out.write(one_line("  ".join(filter(None, words))))  # a stranger's text must not steer the terminal
 
 
-def _ingest_maildir(maildir: Path, unreadable: list[str], out: OutputWrapper) -> None:
+def _ingest_maildir(maildir: Path, databases: list[str], unreadable: list[str], out: OutputWrapper) -> None:
     new, cur = maildir / "new", maildir / "cur"
     if not (new.is_dir() and cur.is_dir()):
         raise CommandError(f"{maildir} is not a maildir: it needs the folders new and cur.")
@@ -80,7 +84,7 @@ def _ingest_maildir(maildir: Path, unreadable: list[str], out: OutputWrapper) ->
     for path in sorted(new.glob("[!.]*")):
         if (reports := _read(str(path), unreadable)) is not None:
             found += len(reports)
-            matched += _store(reports)
+            matched += _store(reports, databases)
             # Mail that is no report stays unseen, for a person to read.
             seen = cur / f"{path.name.partition(':')[0]}:2,{'S' if reports else ''}"
             try:
@@ -92,10 +96,10 @@ def _ingest_maildir(maildir: Path, unreadable: list[str], out: OutputWrapper) ->
     out.write(f"Reports: {found}. Matched to our messages: {matched}.")
 
 
-def _store(reports: list[Report]) -> int:
+def _store(reports: list[Report], databases: list[str]) -> int:
     evidence = [statement for report in reports for statement in evidence_from(report)]
     try:
-        return receipts.apply_bounces(evidence) if evidence else 0
+        return receipts.apply_bounces(databases, evidence) if evidence else 0
     except (DatabaseError, InterfaceError) as error:
         # This exit status makes a mail server keep the report and deliver it again.
         reason = f"The database did not take the report ({type(error).__name__}). Try again later."
