@@ -5,13 +5,25 @@ from django.urls import NoReverseMatch, reverse
 from notifications.exceptions import RenderError
 from notifications.ledger.snapshots import Sendable
 from notifications.messages import Email, Sms
+from notifications.notification_types import WRITTEN_TYPES
 from notifications.rendering import Inputs, render
+from notifications.rendering.written import restore
 from notifications.states import Channel, Purpose
 
 
 def compose(intent: Sendable, submission: int) -> Email | Sms:
     if intent.context is None:
         raise RenderError("Its content has been removed.")
+    if intent.type in WRITTEN_TYPES:
+        return restore(
+            intent.context,
+            channel=intent.channel,
+            reference=intent.reference(submission),
+            destination=intent.destination,
+            locale=intent.locale,
+            sender=intent.sender,
+            created_at=intent.created_at,
+        )
     return render(
         Inputs(
             type=intent.type,

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from notifications.catalog import NotificationType, declared_types
+from notifications.catalog import NotificationType
 from notifications.conf import settings
 from notifications.exceptions import RenderError
 from notifications.messages import Email
+from notifications.notification_types import templated_types
 from notifications.rendering.compose import PROVIDED
 from notifications.rendering.inlining import Inlined
 from notifications.rendering.lint import lint
@@ -26,7 +27,7 @@ def declaration_problems() -> list[str]:
     try:
         return [
             problem
-            for kind in declared_types().values()
+            for kind in templated_types().values()
             for problem in (*_bad_variables(kind), *_missing_files(kind, kind.version))
         ]
     except OSError as error:
@@ -37,7 +38,7 @@ def template_problems() -> list[str]:
     """The whole of `templates check`. It needs no database."""
     if problems := declaration_problems():
         return problems
-    for kind in declared_types().values():
+    for kind in templated_types().values():
         for version in {version for version, _ in editions(sources(), kind.name) if version != kind.version}:
             problems += _missing_files(kind, version)
         problems += [*_misplaced_files(kind), *_unsafe_output(kind), *_failed_samples(kind)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from notifications.catalog import NotificationType
 from notifications.messages import Attachment
+from notifications.notification_types import WRITTEN_TYPES
 from notifications.rendering.scalars import MAX_SIZE, Freezing, Unfit, expected
 from notifications.rendering.variables import BadDeclaration, Variable, variables_of
 
@@ -19,6 +20,8 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 def freeze_context(kind: NotificationType, context: object, locale: str) -> tuple[dict[str, Any], str]:
     """The declared variables that fit, as JSON, and a fault naming those that do not. Never raises."""
+    if kind.name in WRITTEN_TYPES:
+        return {}, f"{kind.name} is built in, and takes only messages that are already written"
     try:
         variables = variables_of(kind)
     except BadDeclaration as error:
