@@ -30,9 +30,9 @@ def record_step(
     bulk.cursor, bulk.changed = cursor, bulk.changed + len(changed)
     bulk.left_alone = dict(Counter(bulk.left_alone) + left)
     bulk.finished_at = now if cursor >= bulk.last_id else None
-    bulk.save(update_fields=["cursor", "changed", "left_alone", "finished_at"])
+    bulk.save(using=using, update_fields=["cursor", "changed", "left_alone", "finished_at"])
 
 
-def record_stop(bulk: BulkAction, because: str, now: datetime) -> None:
+def record_stop(using: str, bulk: BulkAction, because: str, now: datetime) -> None:
     bulk.finished_at, bulk.stopped_because = now, because
-    bulk.save(update_fields=["finished_at", "stopped_because"])
+    bulk.save(using=using, update_fields=["finished_at", "stopped_because"])

@@ -57,7 +57,7 @@ def release(using: str, which: Mapping[str, Any], now: datetime) -> list[Hold]:
     holds = list(unreleased(using).filter(**which).select_for_update())
     for hold in holds:
         hold.released_at = now
-        hold.save(update_fields=["released_at"])
+        hold.save(using=using, update_fields=["released_at"])
     return holds
 
 

@@ -44,7 +44,8 @@ def add_selection(parser: ArgumentParser) -> None:
 def run(action: Action, options: Namespace, out: OutputWrapper, version: int | None = None) -> None:
     filters = given(options, (field.name for field in fields(Selection)))
     filters |= {"ids": tuple(options.ids or ()), "states": tuple(options.states or ())}
-    selection = Selection(**filters | {"reason": options.cause or ""})  # --reason is the audit log's
+    filters["reason"] = options.cause or ""  # --reason is the audit log's
+    selection = Selection(**filters)
     if selection.ids:
         only_database(options)
 

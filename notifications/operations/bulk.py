@@ -102,7 +102,7 @@ def advance(using: str, bulk_id: int) -> BulkAction:
                 with atomic(using):
                     _step(using, bulk, now)
             except NotificationsError as error:  # such as a version that was retired meanwhile
-                actions.record_stop(bulk, str(error), now)
+                actions.record_stop(using, bulk, str(error), now)
     return bulk
 
 
@@ -120,7 +120,7 @@ def stop(using: str, staff: Staff, bulk_id: int) -> BulkAction:
         bulk = _locked(using, bulk_id)
         if bulk.finished_at:
             raise ActionRefused(f"Bulk action {bulk_id} has already ended.")
-        actions.record_stop(bulk, f"Stopped by {staff.name}: {staff.reason}", timezone.now())
+        actions.record_stop(using, bulk, f"Stopped by {staff.name}: {staff.reason}", timezone.now())
         audit(using, staff, "stop_bulk_action", bulk_action=bulk.pk, changed=bulk.changed)
     return bulk
 

@@ -10,6 +10,7 @@ from notifications.exceptions import ActionRefused
 from notifications.identifiers import identifier
 from notifications.ledger import holds, leases
 from notifications.ledger.audit import Staff, audit
+from notifications.ledger.selections import Selection
 from notifications.ledger.sql import transaction
 from notifications.models import Hold
 from notifications.operations import scopes
@@ -47,6 +48,9 @@ def pause(
     if not ahead:
         scopes.check_batch(using, scope["batch"])
         scopes.check_cohort(using, scope["cohort"])
+        in_batch = Selection(batch=scope["batch"], channel=channel, type=type, version=version)
+        if batch and not in_batch.queryset(using).exists():
+            raise ActionRefused("No intent in that batch has that channel, type and version.")
     with transaction(using):
         hold = holds.place(using, scope, staff.name, staff.reason, timezone.now())
         audit(using, staff, "pause", hold=hold.pk, scope=str(hold))

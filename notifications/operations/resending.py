@@ -8,12 +8,13 @@ from django.db.transaction import atomic
 from django.utils import timezone
 
 from notifications.addresses import match_key, normalise
-from notifications.catalog import declared_types
+from notifications.delivery.followups import fallback_channel
 from notifications.delivery.outbox import add_to_outbox, address_draft
 from notifications.exceptions import ActionRefused, InvalidAddress
 from notifications.ledger.audit import Staff, audit
 from notifications.ledger.intake import Draft
 from notifications.ledger.outcomes import amend
+from notifications.ledger.people import STORED_MAIL
 from notifications.ledger.snapshots import lock_snapshots
 from notifications.models import Intent
 from notifications.operations.cancelling import cancellation
@@ -65,8 +66,10 @@ def resend(using: str, staff: Staff, intent_id: int, *, address: str | None = No
 
 
 def _resend(using: str, staff: Staff, first: Intent, destination: str) -> Intent:
+    if first.type == STORED_MAIL and match_key(destination) != match_key(first.destination):
+        raise ActionRefused("Django's own mail may hold a sign-in link, so it goes to no other address.")
     now, draft = timezone.now(), _next_draft(first, destination)
-    if first.starts_at > now and not is_fallback(first.type, first.channel):
+    if first.starts_at > now and first.channel != fallback_channel(first.type):
         draft.starts_at, draft.reason = first.starts_at, Reason.SCHEDULED
     [second] = add_to_outbox(using, [draft], batch=first.batch, now=now)
     if second is None:
@@ -86,7 +89,7 @@ def reissue(using: str, ids: Collection[int], version: int, now: datetime) -> No
         draft.version, draft.starts_at = version, first.starts_at
         if first.channel == Channel.SMS:
             draft.sender = first.sender
-        if is_fallback(first.type, first.channel) and (
+        if first.channel == fallback_channel(first.type) and (
             not first.generation or first.reason == Reason.FALLBACK
         ):
             draft.reason = Reason.FALLBACK
@@ -96,11 +99,6 @@ def reissue(using: str, ids: Collection[int], version: int, now: datetime) -> No
     amend(using, ids, lambda intent: cancellation(intent, Reason.REISSUED))
     for batch, drafts in by_batch.items():
         add_to_outbox(using, drafts, batch=batch, now=now)
-
-
-def is_fallback(type_name: str, channel: str) -> bool:
-    kind = declared_types().get(type_name)
-    return bool(kind and kind.fallback and kind.fallback.channel == channel)
 
 
 def _destination(first: Intent, address: str | None) -> str:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from notifications.delivery.followups import fallback_channel
 from notifications.delivery.terms import terms_for
 from notifications.ledger.outcomes import Change, amend
 from notifications.ledger.selections import Selection
 from notifications.ledger.snapshots import Snapshot
 from notifications.ledger.tallies import totals
 from notifications.models import Intent
-from notifications.operations.resending import is_fallback
 from notifications.policy import transitions
 from notifications.reports.wording import REASONS
 from notifications.states import Queue, Reason, State
@@ -61,7 +61,7 @@ def replay(using: str, ids: Collection[int], now: datetime) -> None:
     def replayed(intent: Snapshot) -> Change:
         progress = transitions.replay(intent.progress, terms_for(intent), now)
         if starts_at := starts.get(progress.id):
-            reason = Reason.FALLBACK if is_fallback(intent.type, intent.channel) else Reason.SCHEDULED
+            reason = Reason.FALLBACK if intent.channel == fallback_channel(intent.type) else Reason.SCHEDULED
             progress = replace(
                 progress, state=State.PENDING, reason=reason, queue=Queue.SEND, due_at=starts_at
             )

@@ -74,6 +74,7 @@ def test_a_pause_spends_no_attempt_and_its_work_goes_out_on_resuming(pipeline, s
         ({"type": "new_order", "version": 0}, "Its versions: 1"),
         ({"batch": "import-841"}, "Did you mean 'import-814'"),
         ({"cohort": ["seller:1", "seler:1"]}, "1 of the cohort's recipient ids have no intent: 'seler:1'"),
+        ({"batch": "import-814", "type": "seller_welcome"}, "No intent in that batch"),
         ({"cohort": ["ann@example.com"]}, "not of addresses.$"),
         ({"cohort": map(str, range(10_001))}, "at most 10,000"),
         ({"queue": "maintenance", "type": "new_order"}, "as a whole"),

@@ -1,10 +1,12 @@
 import pytest
+from django.core.mail import EmailMessage
 from django.utils import timezone
 
 from notifications.api import notify
 from notifications.exceptions import ActionRefused
 from notifications.ledger.sql import housekeeping
-from notifications.models import AuditEntry, FrozenInputs
+from notifications.mail import EmailBackend
+from notifications.models import AuditEntry, FrozenInputs, Intent
 from notifications.operations.resending import may_have_arrived, resend
 from notifications.simulator import Fate
 from tests.operations.desk import DB, STAFF, twice_at_once
@@ -42,6 +44,17 @@ def test_a_provider_with_keys_takes_a_resend_as_a_new_message(pipeline, simulato
     resend(DB, STAFF, first.pk)
     workers.drain()
     assert len(simulator["resend"].received) == 2
+
+
+def test_django_s_own_mail_is_resent_only_to_its_own_address(pipeline, simulator):
+    EmailBackend().send_messages([EmailMessage("Reset", "a secret link", to=["ann@example.com"])])
+    first = Intent.objects.get()
+    with pytest.raises(ActionRefused, match="no other address"):
+        resend(DB, STAFF, first.pk, address="support@example.com")
+    resend(DB, STAFF, first.pk)
+    pipeline("smtp").drain()
+    [received] = simulator["smtp"].received
+    assert (received.destination, b"a secret link" in received.payload) == ("ann@example.com", True)
 
 
 def test_permission_is_decided_again_for_a_resend(pipeline):
