@@ -163,7 +163,7 @@ def test_with_polling_paused_leases_run_out_and_no_observation_is_lost(pipeline,
     assert count(state="submitted", leased_until=None) == 2
     assert heard(sms) == [("reply", "accepted")]
     bounce = Evidence(Outcome.BOUNCED, cause=Cause.BAD_ADDRESS, reference=email.token)
-    assert apply_bounces([bounce]) == 1
+    assert apply_bounces([DB], [bounce]) == 1
 
     resume(DB, STAFF, queue="poll")
     pipeline().drain()
