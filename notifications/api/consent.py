@@ -31,10 +31,10 @@ def record_consent(
 
     It lifts an earlier STOP or unsubscribe, so call it when the person agrees, and not on every save.
     """
-    using, now = _database(to, using), timezone.now()
+    using, now = database_of(to, using), timezone.now()
     if at is not None and timezone.is_naive(at):
         raise ValueError("`at` must have a time zone.")
-    address = _address(to, Channel(channel))
+    address = address_of(to, Channel(channel))
     if address:
         source = one_line(source, LONGEST_SOURCE)
         consent = consents.NewConsent(
@@ -54,9 +54,9 @@ def withdraw_consent(
 ) -> int:
     """Withdraw consent for one purpose, or by default for all. Returns how many records that ended."""
     return consents.withdraw(
-        _database(to, using),
+        database_of(to, using),
         identifier(to.id, "Recipient.id"),
-        _address(to, Channel(channel)),
+        address_of(to, Channel(channel)),
         channel,
         Purpose(purpose) if purpose else None,
         one_line(source, LONGEST_SOURCE),
@@ -68,11 +68,11 @@ def set_preference(to: Recipient, type: str, channel: str, *, wanted: bool, usin
     """Switch one type off or on for this recipient and channel."""
     recipient_id = identifier(to.id, "Recipient.id")
     consents.set_preference(
-        _database(to, using), recipient_id, get_type(type).name, Channel(channel), wanted, timezone.now()
+        database_of(to, using), recipient_id, get_type(type).name, Channel(channel), wanted, timezone.now()
     )
 
 
-def _database(to: Recipient, using: str | None) -> str:
+def database_of(to: Recipient, using: str | None) -> str:
     using = using or (settings().database_of(to.region) if to.region else DEFAULT_DB_ALIAS)
     if (region := settings().region_of(using)) != (to.region or region):
         raise UnknownRegion(
@@ -81,7 +81,7 @@ def _database(to: Recipient, using: str | None) -> str:
     return using
 
 
-def _address(to: Recipient, channel: Channel) -> str | None:
+def address_of(to: Recipient, channel: Channel) -> str | None:
     try:
         return normalise(channel, str((to.email if channel is Channel.EMAIL else to.phone) or ""))
     except InvalidAddress:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from notifications.api.consent import _address, _database
+from notifications.api.consent import address_of, database_of
 from notifications.api.notices import Recipient
 from notifications.identifiers import identifier
 from notifications.ledger.audit import Staff
@@ -32,5 +32,5 @@ def export_recipient(
 
 
 def _person(to: Recipient, using: str | None) -> Person:
-    addresses = [_address(to, channel) for channel in Channel]
-    return identify(_database(to, using), identifier(to.id, "Recipient.id"), addresses)
+    addresses = [address_of(to, channel) for channel in Channel]
+    return identify(database_of(to, using), identifier(to.id, "Recipient.id"), addresses)

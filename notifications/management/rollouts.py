@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from notifications.catalog import declared_types
 from notifications.exceptions import ActionRefused
 from notifications.ledger.audit import Staff
 from notifications.management.arguments import (
@@ -17,6 +16,7 @@ from notifications.management.arguments import (
     staff_of,
     write_json,
 )
+from notifications.notification_types import templated_types
 from notifications.operations import rollouts
 from notifications.policy.rollouts import Figures
 from notifications.reports.rollouts import RolloutReport, rollout_report
@@ -96,14 +96,14 @@ def _roll_back(using: str, staff: Staff, options: Namespace) -> str:
 def _retire(using: str, staff: Staff, options: Namespace) -> str:
     """Bar a version that nothing needs any more, so that its files can be deleted."""
     rollouts.retire(using, staff, options.type, options.number)
-    if options.number == declared_types()[options.type].version:
+    if options.number == templated_types()[options.type].version:
         return f"{options.type} v{options.number} is retired. Declare the active version before deleting it."
     return f"{options.type} v{options.number} is retired. Its files can be deleted."
 
 
 def _status(options: Namespace, out: OutputWrapper) -> None:
     """Show each version's figures side by side."""
-    names = [options.type] if options.type else sorted(declared_types())
+    names = [options.type] if options.type else sorted(templated_types())
     regions = chosen_regions(options)
     reports = [(region, rollout_report(using, name)) for region, using in regions.items() for name in names]
     if options.json:

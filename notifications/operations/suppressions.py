@@ -14,6 +14,7 @@ from notifications.files.rows import RowError, SkippedRow
 from notifications.files.suppressions import EXPORT_COLUMNS, SuppressionRow
 from notifications.ledger import suppressions
 from notifications.ledger.audit import Staff, audit
+from notifications.ledger.sql import transaction
 from notifications.ledger.suppressions import RECIPIENT, NewSuppression, Stored
 from notifications.models import Intent, Suppression
 from notifications.operations.importing import BATCH, Imported, Remark, import_rows
@@ -129,7 +130,11 @@ def _exported_rows(using: str) -> Iterator[list[object]]:
         )
     )
     after = 0
-    while page := list(rows.filter(pk__gt=after)[:BATCH]):
+    while True:
+        with transaction(using):  # keeps to the index, which stale statistics after an import would not
+            page = list(rows.filter(pk__gt=after)[:BATCH])
+        if not page:
+            return
         yield from (cells for _, *cells in page)
         after = page[-1][0]
 

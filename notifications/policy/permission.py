@@ -9,10 +9,12 @@ from zoneinfo import ZoneInfo
 from notifications.addresses import country_of, match_key, normalise_email, normalise_phone
 from notifications.conf import Settings
 from notifications.exceptions import InvalidAddress
+from notifications.notification_types import OPERATOR_TEST
 from notifications.states import MARKETING_ONLY, Channel, Purpose, Reason, State, SuppressionReason
 
 
 class Facts(Protocol):
+    type: str
     channel: str
     purpose: str
     urgent: bool
@@ -46,7 +48,7 @@ def permit(facts: Facts, settings: Settings, now: datetime) -> Decision:
         return Decision(Reason.PREFERENCE, State.SKIPPED)
     if not is_marketing and not is_sms:
         return TRANSACTIONAL_EMAIL
-    if not facts.consented:
+    if not facts.consented and facts.type != OPERATOR_TEST.name:
         return Decision(Reason.NO_CONSENT, State.SKIPPED)
     if is_sms:
         countries = settings.sms.allowed_countries
@@ -56,7 +58,7 @@ def permit(facts: Facts, settings: Settings, now: datetime) -> Decision:
             morning := _end_of_quiet_hours(facts.timezone, settings.sms.quiet_hours, now)
         ):
             return Decision(Reason.QUIET_HOURS, not_before=morning)
-    return RECORDED_CONSENT
+    return RECORDED_CONSENT if facts.consented else Decision(OPERATOR_TEST.name)
 
 
 def _allow_listed(destination: str, allow_list: tuple[str, ...], country: str | None) -> bool:

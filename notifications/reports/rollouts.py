@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from notifications.catalog import declared_types, get_type
+from notifications.catalog import get_type
 from notifications.ledger import rollouts
 from notifications.ledger.tallies import totals
 from notifications.models import Rollout
+from notifications.notification_types import templated_types
 from notifications.policy.rollouts import UNSENT, Figures, figures_of
 from notifications.rendering import template_hashes
 
@@ -37,7 +38,7 @@ class RolloutReport:
 
 
 def rollout_reports(using: str) -> list[RolloutReport]:
-    return [rollout_report(using, name) for name in sorted(declared_types())]
+    return [rollout_report(using, name) for name in sorted(templated_types())]
 
 
 def rollout_report(using: str, type: str) -> RolloutReport:

@@ -21,6 +21,7 @@ NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
 def decide(destination=PHONE, now=NOON, timezone="", **settings):
     facts = SimpleNamespace(
+        type="new_order",
         channel="email" if "@" in destination else "sms",
         purpose="transactional",
         urgent=False,

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from notifications.catalog import declared_types
 from notifications.management import rollouts
+from notifications.notification_types import templated_types
 from notifications.rendering import releases
 from notifications.rendering.checking import template_problems
 
@@ -24,7 +24,9 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
 def _check(_: Namespace, out: OutputWrapper) -> None:
     """Render every version, locale and channel with samples; find unsafe output and edited releases."""
     _stop_at_problems(out)
-    out.write(f"No problems in the templates of: {', '.join(declared_types()) or '(no types are declared)'}.")
+    out.write(
+        f"No problems in the templates of: {', '.join(templated_types()) or '(no types are declared)'}."
+    )
     if waiting := releases.unreleased():
         out.write(f"Run `notifications templates release` before you deploy: {', '.join(waiting)}.")
 
