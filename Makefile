@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help install install-full demo test test-full check bench
+.PHONY: help install install-full demo test test-full check bench chaos
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1	/p' Makefile | expand -t 14
@@ -28,6 +28,9 @@ check: install ## Run the linters and the type checker
 
 bench: install-full ## Run the benchmarks; ARGS=--help lists them
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: install ## Run real processes under load with seeded faults; ARGS=--help lists the options
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one: make install PYTHON=python3.13")'

@@ -15,6 +15,7 @@ from notifications import conf
 from notifications.addresses import parse_mailbox
 from notifications.catalog import declared_types
 from notifications.exceptions import InvalidAddress
+from notifications.http.webhooks import webhook_problems
 from notifications.notification_types import templated_types
 from notifications.providers import ADAPTERS, adapter_class, build_provider
 from notifications.rendering.checking import declaration_problems
@@ -30,7 +31,10 @@ def check_settings(**_: Any) -> list[CheckMessage]:
         return [_invalid_setting(details) for details in error.errors()]
     return [
         *(Error(problem, id="notifications.E002") for problem in _database_problems()),
-        *(Error(problem, id="notifications.E003") for problem in _provider_problems()),
+        *(
+            Error(problem, id="notifications.E003")
+            for problem in [*_provider_problems()] or webhook_problems()
+        ),
         *(Error(problem, id="notifications.E004") for problem in _sender_problems()),
         *(Error(problem, id="notifications.E005") for problem in declaration_problems()),
     ]

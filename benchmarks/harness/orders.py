@@ -19,6 +19,10 @@ def address(number: int) -> str:
     return f"seller{number}@example.com"
 
 
+def phone(number: int) -> str:
+    return f"+1415{2_000_000 + number}"
+
+
 def context(number: int | str) -> dict[str, Any]:
     return {
         "order_id": str(number),

@@ -165,11 +165,11 @@ class Postgres(Server):
             log=self.log,
             stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave.
             cwd="/",
-            **_account(),
+            **unprivileged_account(),
         )
 
     def _initialise(self, binaries: Path) -> None:
-        account = _account()
+        account = unprivileged_account()
         if account:
             # That user may be unable to enter our directory's parents, so the data lives outside them.
             self._data.unlink(missing_ok=True)
@@ -203,7 +203,7 @@ class Postgres(Server):
         super().remove()
 
 
-def _account() -> dict[str, Any]:
+def unprivileged_account() -> dict[str, Any]:
     """The `subprocess` options that drop root's privileges, which PostgreSQL refuses to run with."""
     if os.geteuid() != 0:
         return {}

@@ -17,6 +17,15 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("name", models.TextField()),
+                ("digest", models.TextField(unique=True)),
+                ("scopes", models.JSONField()),
+                ("types", models.JSONField(default=list)),
+                ("requests_per_minute", models.IntegerField()),
+                ("created_at", models.DateTimeField()),
+                ("revoked_at", models.DateTimeField(null=True)),
+                ("last_used_at", models.DateTimeField(null=True)),
+                ("requests", models.IntegerField(default=0)),
             ],
             options={
                 "default_permissions": ("view",),
@@ -354,6 +363,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "base_manager_name": "objects",
                 "indexes": [models.Index(fields=["key"], name="notifications_event_key")],
             },
         ),
@@ -400,6 +410,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+                "base_manager_name": "objects",
             },
         ),
         migrations.CreateModel(
@@ -681,7 +692,7 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(("held_by__isnull", False)),
-                        fields=["held_by"],
+                        fields=["held_by", "due_at"],
                         name="notifications_parked",
                     ),
                     models.Index(

@@ -2,7 +2,7 @@ from notifications.models.actions import BulkAction
 from notifications.models.audit import AuditEntry
 from notifications.models.caps import CountedSms, SmsCount
 from notifications.models.evidence import Attempt, Observation, Receipt
-from notifications.models.health import Heartbeat, ProviderHealth
+from notifications.models.health import Heartbeat, ProviderHealth, SpentSignature
 from notifications.models.holds import Hold
 from notifications.models.intents import DigestKey, Event, FrozenInputs, Intent
 from notifications.models.permission import Consent, Keyword, Preference, Suppression
@@ -32,6 +32,7 @@ __all__ = [
     "RetentionCursor",
     "Rollout",
     "SmsCount",
+    "SpentSignature",
     "Suppression",
     "Tally",
     "TallyDelta",

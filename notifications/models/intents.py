@@ -1,11 +1,13 @@
 """Events and intents."""
 
 from functools import cached_property
+from typing import ClassVar, Self
 
 from django.db import models
 from django.db.models import Q
 
 from notifications.models.columns import UNCHECKED, code, one_of
+from notifications.models.pinning import PinnedManager
 from notifications.states import NEVER_SENT, WAITING, Channel, State
 
 
@@ -28,7 +30,10 @@ class Event(models.Model):
     key = code()
     created_at = models.DateTimeField()
 
+    objects: ClassVar[PinnedManager[Self]] = PinnedManager()
+
     class Meta:
+        base_manager_name = "objects"
         default_permissions = ()
         indexes = [models.Index(name="notifications_event_key", fields=["key"])]
 
@@ -61,7 +66,10 @@ class FrozenInputs(models.Model):
     expires_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)  # since then, nothing personal may be written about it
 
+    objects: ClassVar[PinnedManager[Self]] = PinnedManager()
+
     class Meta:
+        base_manager_name = "objects"
         default_permissions = ()
         indexes = [
             models.Index(name="notifications_by_event", fields=["event"], condition=Q(event__isnull=False)),
@@ -154,7 +162,9 @@ class Intent(FrozenInputs):
             models.Index(
                 name="notifications_leased", fields=["leased_until"], condition=Q(leased_until__isnull=False)
             ),
-            models.Index(name="notifications_parked", fields=["held_by"], condition=Q(held_by__isnull=False)),
+            models.Index(
+                name="notifications_parked", fields=["held_by", "due_at"], condition=Q(held_by__isnull=False)
+            ),
             models.Index(
                 name="notifications_by_finish",
                 fields=["finished_at", "inputs"],

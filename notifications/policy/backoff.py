@@ -2,7 +2,9 @@
 
 from datetime import timedelta
 
+from notifications.evidence import Evidence
 from notifications.policy.progress import Progress, Terms
+from notifications.states import Cause
 
 GROWTH = 4  # eight attempts from a five-second start span about five hours
 LONGEST_RETRY_AFTER = timedelta(hours=1)
@@ -18,6 +20,14 @@ def retry_delay(progress: Progress, terms: Terms, tries: int, retry_after: float
     seconds = terms.retry.first_delay.total_seconds() * GROWTH ** min(max(tries - 1, 0), 20)
     delay = jittered(timedelta(seconds=min(seconds, terms.retry.max_delay.total_seconds())), progress)
     return max(delay, provider_wait(retry_after))
+
+
+def delay_after(evidence: Evidence, progress: Progress, terms: Terms) -> timedelta:
+    if evidence.cause is Cause.TOO_LATE:
+        return timedelta(0)  # the provider was never asked
+    # An account fault spends no attempts, and should not leave a long wait behind once it is fixed.
+    tries = min(progress.attempts, 4) if evidence.cause is Cause.ACCOUNT else progress.spent
+    return retry_delay(progress, terms, tries, evidence.retry_after)
 
 
 def provider_wait(retry_after: float | None) -> timedelta:

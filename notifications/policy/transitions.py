@@ -118,8 +118,7 @@ def _take_reply(progress: Progress, evidence: Evidence, terms: Terms, now: datet
 
 
 def _retry(progress: Progress, evidence: Evidence, terms: Terms, now: datetime) -> Progress:
-    tries = {Cause.TOO_LATE: 0, Cause.ACCOUNT: min(progress.attempts, 4)}.get(evidence.cause, progress.spent)
-    due_at = now + backoff.retry_delay(progress, terms, tries, evidence.retry_after)
+    due_at = now + backoff.delay_after(evidence, progress, terms)
     if progress.doubted_attempt:
         # Its budget is checked before a repeat, because searching and waiting cost none.
         lane = pinned_lane(progress.provider)

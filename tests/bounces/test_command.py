@@ -32,7 +32,7 @@ def piped_report(monkeypatch):
 
 @pytest.fixture
 def database_down(monkeypatch):
-    def refuse(evidence):
+    def refuse(databases, evidence):
         raise OperationalError("Key (destination)=(ann@example.com)")
 
     monkeypatch.setattr(receipts, "apply_bounces", refuse)

@@ -123,9 +123,9 @@ def test_repeated_and_stray_queue_messages_send_nothing_more(pipeline, simulator
 
 
 def test_a_worker_that_wakes_after_its_lease_stops_before_the_final_dot(pipeline, simulator, monkeypatch):
-    monkeypatch.setattr("notifications.delivery.calls.Call.still_ours", lambda call: False)
+    monkeypatch.setattr("notifications.delivery.calls.Call.still_ours", lambda call: call.origin.attempt > 1)
     intent = order_email()
     pipeline("smtp").drain()
 
-    assert not simulator["smtp"].received
-    assert (standing(intent), reloaded(intent).spent) == (("retrying", "too_late"), 0)
+    assert heard(intent) == [("reply", "refused"), ("reply", "accepted")]
+    assert (len(simulator["smtp"].received), reloaded(intent).spent) == (1, 1)

@@ -1,0 +1,1 @@
+"""`make chaos`: real processes under load, with seeded faults, judged by what the simulator received."""
