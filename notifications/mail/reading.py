@@ -11,7 +11,7 @@ from django.conf import global_settings
 from django.core.mail import EmailMessage
 from django.utils.encoding import force_str
 
-from notifications.addresses import MAX_NAME, parse_mailbox
+from notifications.addresses import MAX_NAME, normalise_email, parse_mailbox
 from notifications.conf import settings
 from notifications.exceptions import InvalidAddress, NotificationsError
 from notifications.identifiers import identifier
@@ -81,6 +81,8 @@ def read_mail(message: EmailMessage) -> Mail:
 
 
 def read_mailbox(text: str) -> Mailbox:
+    if "<" not in text:
+        return Mailbox(normalise_email(text))  # much faster on a plain address
     address, name = parse_mailbox(text)
     if "=?" in name:  # as `email.utils.formataddr` writes a name that is not ASCII
         name = one_line(str(policy.default.header_factory("Subject", name)), MAX_NAME)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from notifications.catalog import NotificationType
@@ -68,11 +69,11 @@ def from_cells(kind: NotificationType, row: Mapping[str, str]) -> dict[str, Any]
 def _from_cell(variable: Variable, cell: str) -> Any:
     if variable.base is bool:
         return _TRUTH.get(cell.lower(), cell)
-    with suppress(Unfit, ValueError, RecursionError):
+    with suppress(Unfit, ValueError, ArithmeticError, RecursionError):
         if variable.base is float:
             return float(cell)
         if variable.base not in (list, dict, Attachment):
             return variable.thaw(variable.freeze(cell, Freezing("")))
         if len(cell) <= MAX_SIZE:
-            return json.loads(cell)
+            return json.loads(cell, parse_float=Decimal)
     return cell

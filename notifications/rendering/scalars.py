@@ -81,6 +81,8 @@ def freeze_bool(value: Any, _: Freezing) -> bool:
 
 
 def freeze_float(value: Any, _: Freezing) -> float:
+    if isinstance(value, Decimal) and value.is_finite():  # as JSON's numbers are read
+        value = float(value)
     if (isinstance(value, float) and math.isfinite(value)) or (type(value) is int and abs(value) <= 2**53):
         return float(value) + 0.0  # PostgreSQL has no negative zero
     raise expected("a finite float", value)

@@ -46,5 +46,5 @@ def restore(
         raise RenderError("This type has no templates, and the intent holds no written message.") from None
     if channel == Channel.SMS:
         return Sms(reference, destination, locale, sender, written.text)
-    fields = msgspec.structs.asdict(written) | {"date": written.date or created_at}
+    fields: dict[str, Any] = msgspec.structs.asdict(written) | {"date": written.date or created_at}
     return Email(reference, destination, locale, parse_mailbox(sender), **fields)
