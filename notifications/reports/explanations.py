@@ -1,13 +1,14 @@
 """The answer to "what happened to this notification?"."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from notifications.conf import settings
 from notifications.models import Intent
 from notifications.reports.search import find_intents
-from notifications.reports.timelines import Entry, timeline_of
-from notifications.reports.verdicts import verdict_on
+from notifications.reports.timelines import Entry, timelines_of
+from notifications.reports.verdicts import verdicts_on
 
 NOTHING_FOUND = (
     "No event was recorded for that, so nothing was sent. "
@@ -39,20 +40,29 @@ class Explanation:
 def explain(query: str, *, using: str | None = None) -> list[Explanation]:
     """Search one database, or by default every region's, and explain each intent found."""
     databases = [using] if using else settings().databases
-    return [explanation_of(intent) for database in databases for intent in find_intents(database, query)]
+    return [item for database in databases for item in explanations_of(find_intents(database, query))]
 
 
 def explanation_of(intent: Intent) -> Explanation:
-    verdict = verdict_on(intent)
-    return Explanation(
-        id=intent.pk,
-        key=intent.key,
-        region=intent.region,
-        channel=intent.channel,
-        state=intent.state,
-        reason=intent.reason,
-        possible_duplicate=intent.possible_duplicate,
-        verdict=verdict.sentence,
-        next_step=verdict.next_step,
-        timeline=timeline_of(intent),
-    )
+    return explanations_of([intent])[0]
+
+
+def explanations_of(intents: Sequence[Intent]) -> list[Explanation]:
+    """For intents of one database, in a fixed number of queries."""
+    return [
+        Explanation(
+            id=intent.pk,
+            key=intent.key,
+            region=intent.region,
+            channel=intent.channel,
+            state=intent.state,
+            reason=intent.reason,
+            possible_duplicate=intent.possible_duplicate,
+            verdict=verdict.sentence,
+            next_step=verdict.next_step,
+            timeline=timeline,
+        )
+        for intent, verdict, timeline in zip(
+            intents, verdicts_on(intents), timelines_of(intents), strict=True
+        )
+    ]

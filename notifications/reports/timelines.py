@@ -1,12 +1,16 @@
 """An intent's story, told from its records."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TypeVar
 
 from notifications.models import Attempt, AuditEntry, Intent, Observation
 from notifications.reports.wording import why
-from notifications.states import NEVER_SENT, Outcome, Queue, Source, State
+from notifications.states import NEVER_SENT, Cause, Outcome, Queue, Source, State
+
+Record = TypeVar("Record", Attempt, Observation, AuditEntry)
 
 _SOURCES: dict[str, str] = {
     Source.REPLY: "Reply from {provider}",
@@ -42,13 +46,33 @@ class Entry:
 
 
 def timeline_of(intent: Intent) -> list[Entry]:
-    past = sorted(
-        [*_attempts(intent), *_observations(intent), *_decision(intent), *_actions(intent)],
-        key=lambda e: e.at,
-    )
-    if intent.due_at and intent.queue in _NEXT and intent.state != State.SENDING:
-        past.append(Entry(intent.due_at, "next", _NEXT[intent.queue]))
-    return [_origin(intent), *past]
+    return timelines_of([intent])[0]
+
+
+def timelines_of(intents: Sequence[Intent]) -> list[list[Entry]]:
+    """For intents of one database, in a fixed number of queries."""
+    if not intents:
+        return []
+    attempts, observations = _records(Attempt, intents), _records(Observation, intents)
+    actions = _records(AuditEntry, intents)
+    timelines = []
+    for intent in intents:
+        past = [
+            *_attempts(intent, attempts[intent.pk]),
+            *_observations(observations[intent.pk]),
+            *_decision(intent),
+            *map(_action, actions[intent.pk]),
+        ]
+        timelines.append([_origin(intent), *sorted(past, key=lambda entry: entry.at), *_next(intent)])
+    return timelines
+
+
+def _records(model: type[Record], intents: Sequence[Intent]) -> dict[int | None, list[Record]]:
+    by_intent = defaultdict(list)
+    ids = [intent.pk for intent in intents]
+    for record in model._default_manager.using(intents[0]._state.db).filter(intent_id__in=ids):
+        by_intent[record.intent_id].append(record)
+    return by_intent
 
 
 def _origin(intent: Intent) -> Entry:
@@ -59,9 +83,9 @@ def _origin(intent: Intent) -> Entry:
     return Entry(intent.created_at, "event", text)
 
 
-def _attempts(intent: Intent) -> Iterator[Entry]:
+def _attempts(intent: Intent, attempts: list[Attempt]) -> Iterator[Entry]:
     previous = None
-    for attempt in Attempt.objects.using(intent._state.db).filter(intent_id=intent.pk).order_by("number"):
+    for attempt in sorted(attempts, key=lambda attempt: attempt.number):
         submission = (attempt.provider, attempt.submission, attempt.payload_hash)
         repeat = ", with the same key and bytes" if submission == previous else ""
         previous = submission
@@ -73,14 +97,18 @@ def _attempts(intent: Intent) -> Iterator[Entry]:
         )
 
 
-def _observations(intent: Intent) -> Iterator[Entry]:
-    for seen in Observation.objects.using(intent._state.db).filter(intent_id=intent.pk):
+def _observations(observations: list[Observation]) -> Iterator[Entry]:
+    named = {""}
+    for seen in sorted(observations, key=lambda seen: seen.observed_at):
         still_pending = seen.source == Source.POLL and seen.outcome == Outcome.ACCEPTED
         text = f"{_SOURCES[seen.source].format(provider=seen.provider)}: "
         text += "still pending" if still_pending else _OUTCOMES[seen.outcome]
-        text += f", because {why(seen.cause)}" if seen.cause else ""
-        codes = ", ".join(filter(None, [seen.status, seen.provider_id and f"id {seen.provider_id}"]))
-        yield Entry(seen.observed_at, "observation", text + (f" ({codes})." if codes else "."), seen.detail)
+        text += "" if seen.cause in (Cause.NONE, Cause.UNFAMILIAR) else f", because {why(seen.cause)}"
+        codes = [] if seen.status.lower() in ("", seen.outcome) else [seen.status]
+        codes += [] if seen.provider_id in named else [f"id {seen.provider_id}"]
+        named.add(seen.provider_id)
+        text += f" ({', '.join(codes)})." if codes else "."
+        yield Entry(seen.observed_at, "observation", text, seen.detail)
 
 
 def _decision(intent: Intent) -> Iterator[Entry]:
@@ -88,11 +116,11 @@ def _decision(intent: Intent) -> Iterator[Entry]:
         yield Entry(intent.finished_at, "decision", f"{intent.state.capitalize()}: {why(intent.reason)}.")
 
 
-def _actions(intent: Intent) -> Iterator[Entry]:
-    for entry in AuditEntry.objects.using(intent._state.db).filter(intent_id=intent.pk):
-        yield Entry(
-            entry.at,
-            "action",
-            f"{entry.action.replace('_', ' ').capitalize()} by {entry.actor}.",
-            entry.reason,
-        )
+def _action(entry: AuditEntry) -> Entry:
+    text = f"{entry.action.replace('_', ' ').capitalize()} by {entry.actor}."
+    return Entry(entry.at, "action", text, entry.reason)
+
+
+def _next(intent: Intent) -> Iterator[Entry]:
+    if intent.due_at and intent.queue in _NEXT and intent.state != State.SENDING:
+        yield Entry(intent.due_at, "next", _NEXT[intent.queue])

@@ -1,16 +1,20 @@
 """Where an intent stands, in a sentence, and what to do about it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from django.utils import timezone
 
+from notifications.conf import settings
 from notifications.ledger.holds import holds_in_force
 from notifications.models import Hold, Intent, ProviderHealth
-from notifications.policy.holds import hold_on
+from notifications.policy.holds import Scope, hold_on
 from notifications.providers.lanes import accounts_for
-from notifications.reports.wording import REASONS, why
-from notifications.states import WAITING, Channel, State
+from notifications.reports.wording import NOUNS, PASSING, REASONS, mask_within, why
+from notifications.states import WAITING, State
 
 
 class Verdict(NamedTuple):
@@ -46,41 +50,64 @@ def clock(at: datetime) -> str:
 
 
 def verdict_on(intent: Intent) -> Verdict:
+    return verdicts_on([intent])[0]
+
+
+def verdicts_on(intents: Sequence[Intent]) -> list[Verdict]:
+    """For intents of one database, in a fixed number of queries."""
+    obstacles = _Obstacles(intents[0]._state.db or "") if intents else None
+    return [_verdict(intent, obstacles and obstacles.delay_of(intent)) for intent in intents]
+
+
+def _verdict(intent: Intent, delay: Verdict | None) -> Verdict:
     standing = (
         _NO_RECEIPTS if intent.state == State.SUBMITTED and intent.finished_at else _STANDING[intent.state]
     )
-    noun = "email" if intent.channel == Channel.EMAIL else "SMS"
-    sentence, next_step = (
-        f"The {noun} {standing.sentence.format(provider=intent.provider)}",
-        standing.next_step,
-    )
+    sentence = f"The {NOUNS[intent.channel]} {standing.sentence.format(provider=intent.provider)}"
+    next_step = standing.next_step
     if intent.reason:
         sentence += f": {why(intent.reason)}"
         if intent.reason in REASONS and intent.state != State.UNKNOWN:
             next_step = REASONS[intent.reason][1]
+        if intent.reason in PASSING and intent.state not in {*WAITING, State.SENDING, State.UNKNOWN}:
+            next_step = "Nothing more will be tried. Resend it if it still matters."
     sentence += f" ({intent.note.rstrip('.')})." if intent.note else "."
     if intent.possible_duplicate:
         sentence += " It was sent again after an unknown outcome, so it may arrive twice."
-    if delay := _delay(intent):
+    if delay:
         return Verdict(f"{sentence} {delay.sentence}", delay.next_step)
     return Verdict(sentence, next_step)
 
 
-def _delay(intent: Intent) -> Verdict | None:
+@dataclass
+class _Obstacles:
     """What keeps due work from moving, beyond its own state."""
-    if not intent.due_at or intent.finished_at or intent.state == State.SENDING:
+
+    using: str
+
+    @cached_property
+    def _scopes(self) -> list[Scope]:
+        return holds_in_force(self.using)
+
+    @cached_property
+    def _hold_reasons(self) -> dict[int | None, str]:
+        return dict(Hold.objects.using(self.using).filter(released_at=None).values_list("pk", "reason"))
+
+    @cached_property
+    def _tripped(self) -> dict[str, str]:
+        tripped = ProviderHealth.objects.using(self.using).filter(tripped_at__isnull=False)
+        return dict(tripped.values_list("name", "cause"))
+
+    def delay_of(self, intent: Intent) -> Verdict | None:
+        if not intent.due_at or intent.finished_at or intent.state == State.SENDING:
+            return None
+        hold_id = intent.held_by or hold_on(intent, self._scopes, intent.queue, intent.provider)
+        if hold_id and (reason := self._hold_reasons.get(hold_id)):
+            paused = f"It is paused: {mask_within(reason).rstrip('.')}."
+            return Verdict(paused, "It goes on when on-call resumes it.")
+        if intent.state in WAITING and intent.due_at <= timezone.now() and self._tripped:
+            accounts = accounts_for(settings().region_of(self.using), intent.lane)
+            if accounts and all(name in self._tripped for name in accounts):
+                out = " ".join(f"{name} is out of use: {why(self._tripped[name])}." for name in accounts)
+                return Verdict(out, "It goes out when a provider works again.")
         return None
-    using = intent._state.db or ""
-    hold_id = intent.held_by or hold_on(intent, holds_in_force(using), intent.queue, intent.provider)
-    if hold_id and (hold := Hold.objects.using(using).filter(pk=hold_id, released_at=None).first()):
-        return Verdict(f"It is paused: {hold.reason}", "It goes on when on-call resumes it.")
-    if intent.state in WAITING and intent.due_at <= timezone.now():
-        tripped = (
-            ProviderHealth.objects.using(using).filter(tripped_at__isnull=False).values_list("name", "cause")
-        )
-        for name, cause in tripped:
-            if name in accounts_for(intent.region, intent.lane):
-                return Verdict(
-                    f"{name} is out of use: {why(cause)}.", "It goes out when a provider works again."
-                )
-    return None

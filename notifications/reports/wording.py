@@ -1,6 +1,11 @@
 """Each reason in plain words, with the next step for whoever is asking."""
 
-from notifications.states import Cause, Reason, SuppressionReason
+import re
+
+from notifications.addresses import mask
+from notifications.states import Cause, Channel, Reason, State, SuppressionReason
+
+NOUNS: dict[str, str] = {Channel.EMAIL: "email", Channel.SMS: "SMS"}
 
 _AUTOMATIC = "It will be tried again by itself."
 _REPLAY = "Fix the cause, then replay it."
@@ -58,6 +63,10 @@ REASONS: dict[str, tuple[str, str]] = {
     Reason.CANCELLED: ("it was cancelled", "Resend it if it still matters."),
     Reason.REISSUED: ("it was reissued on another template version", "See the intent that replaced it."),
     Reason.ERASED: ("the recipient's data was erased", _NOTHING),
+    Reason.BOUNCED: (
+        "it bounced, and the provider did not say why",
+        "Check the address with them, then resend.",
+    ),
     Reason.NO_RECEIPT: ("no receipt came in time", "Ask the recipient whether it arrived."),
     Reason.COMPLAINT: (
         "the recipient reported a message as spam",
@@ -101,6 +110,32 @@ REASONS: dict[str, tuple[str, str]] = {
     ),
     SuppressionReason.UNSUBSCRIBE: ("the recipient unsubscribed", "Only the recipient can opt in again."),
 }
+# Reasons whose next step is true only while the intent is still being tried.
+PASSING = frozenset(reason for reason, (_, next_step) in REASONS.items() if next_step == _AUTOMATIC)
+
+_STANDINGS: dict[str, str] = {
+    State.PENDING: "waiting",
+    State.QUEUED: "about to be sent",
+    State.SENDING: "being sent",
+    State.RETRYING: "to be retried",
+    State.UNKNOWN: "being reconciled",
+    State.REVIEW: "in review",
+}
+_ADDRESS = re.compile(r"[^\s<>(),;:\"@]{1,64}@[^\s<>(),;:\"@]+|\+\d[\d ().-]{6,18}\d|\b\d{10,15}\b")
+
+
+def standing(state: str, reason: str, finished: bool) -> str:
+    """Two or three words, for a badge or to follow a count."""
+    if state == State.SUBMITTED:
+        return "accepted" if finished else "awaiting a receipt"
+    if state == State.FAILED and reason in (Cause.BAD_ADDRESS, Cause.UNREACHABLE, Reason.BOUNCED):
+        return "bounced"
+    return _STANDINGS.get(state, state)
+
+
+def mask_within(text: str) -> str:
+    """Mask the addresses that staff typed into a reason."""
+    return _ADDRESS.sub(lambda found: mask(found[0]), text)
 
 
 def why(reason: str) -> str:
