@@ -7,11 +7,16 @@ from pathlib import Path
 import environ
 
 from config import environment
+from notifications.telemetry.sentry import sentry_options
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
 
-NOTIFICATIONS = {"TEMPLATE_DIRS": [BASE_DIR / "templates"], **environment.notifications(os.environ)}
+NOTIFICATIONS = {
+    "TEMPLATE_DIRS": [BASE_DIR / "templates"],
+    "METRICS_TOKEN": os.environ.get("METRICS_TOKEN", ""),
+    **environment.notifications(os.environ),
+}
 
 DATABASES = {"default": environment.database(os.environ.get("DATABASE_URL", ""))}
 if eu_database_url := os.environ.get("EU_DATABASE_URL"):
@@ -76,11 +81,22 @@ STATIC_URL = "static/"
 # Serves the admin's few files from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
-# With DEBUG off, Django's default sends errors only to ADMINS, by email.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"class": "notifications.telemetry.formatter.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": os.environ.get("LOG_LEVEL", "").upper() or "WARNING"},
+    "loggers": {
+        # Django's own handlers would print errors' text and query strings. Below INFO it logs SQL.
+        "django": {"handlers": [], "level": "INFO"},
+        "django.server": {"handlers": [], "propagate": True},
+        "botocore": {"level": "INFO"},  # below that it logs credentials
+    },
 }
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+if sentry_dsn := os.environ.get("SENTRY_DSN"):
+    import sentry_sdk
+
+    sentry_sdk.init(sentry_dsn, **sentry_options())

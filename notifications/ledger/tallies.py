@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import F, Sum
 
 from notifications.ledger.sql import fetch
 from notifications.models import Tally, TallyDelta
@@ -63,7 +63,8 @@ def totals(
     else:
         start = period_of(since)
         periods, unfolded = folded.filter(period__gte=start, **filters), unfolded.filter(at__gte=start)
-    first, second = (rows.values_list(*by).annotate(total=Sum(measure)) for rows in (periods, unfolded))
+    amount = F("attempts") - F("attempted") if measure == "retries" else F(measure)
+    first, second = (rows.values_list(*by).annotate(total=Sum(amount)) for rows in (periods, unfolded))
     sums: dict[tuple[Any, ...], int] = {}
     # One statement, so a fold cannot move counts between the two reads.
     for *group, total in first.union(second, all=True):

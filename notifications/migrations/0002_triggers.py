@@ -45,7 +45,7 @@ def append_deltas(*changes: str) -> str:
             sum(sign), sum(sign * (attempts > 0)::int), sum(sign * attempts)
         FROM ({" UNION ALL ".join(changes)}) AS changes
         GROUP BY channel, type, version, domain, state, reason, latency, on_time, pruned
-        HAVING sum(sign) <> 0 OR sum(sign * attempts) <> 0"""
+        HAVING sum(sign) <> 0 OR sum(sign * attempts) <> 0 OR sum(sign * (attempts > 0)::int) <> 0"""
 
 
 COUNT = f"""

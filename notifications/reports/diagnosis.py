@@ -96,7 +96,9 @@ def _of_providers(accounts: Sequence[Account]) -> Diagnosis | None:
 
 
 def _of_backlog(accounts: Sequence[Account], waits: Sequence[Wait], lately: Period) -> Diagnosis | None:
-    if behind := [wait for wait in waits if wait.age > BEHIND_AFTER[wait.queue]]:
+    behind = [wait for wait in waits if wait.age > BEHIND_AFTER[wait.queue]]
+    # Patient types may queue for long and still be on time.
+    if behind := [wait for wait in behind if wait.queue != Queue.SEND or lately.overdue]:
         worst = max(behind, key=lambda wait: wait.age / BEHIND_AFTER[wait.queue])
         delay = f"the {worst.queue} queue is {worst.age:,.0f} s behind on {worst.channel}"
         for account in accounts:

@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
-from typing import Any
 
 from notifications.catalog import NotificationType, declared_types
+from notifications.conf import settings
 from notifications.ledger.tallies import ALL_TIME, PERIOD, history, period_of
 from notifications.reports.waiting import seen_overdue
 from notifications.states import WAITING, Channel, Reason, State
@@ -29,13 +29,14 @@ class Period:
     start: datetime
     on_time: int = 0
     late: int = 0
+    excused: int = 0  # late, but of a kind that waits for quiet hours, which the ledger cannot tell apart
     abandoned: int = 0  # expired or sent to review, and never submitted
     failed: int = 0
     overdue: int = 0  # past their budget and unsent at its end. In a long backlog, at least this many.
 
     @property
     def submitted(self) -> int:
-        return self.on_time + self.late
+        return self.on_time + self.late + self.excused
 
     @property
     def missed(self) -> int:
@@ -69,7 +70,10 @@ def periods_by_channel(using: str, now: datetime, span: timedelta) -> dict[str, 
         for period in reversed(series[channel]):
             change, end = by_period[period.start], min(period.start + PERIOD, now)
             period.on_time += change["on_time"]
-            period.late += change["late"]
+            if _waits_for_quiet_hours(channel, type):
+                period.excused += change["late"]
+            else:
+                period.late += change["late"]
             # A replay takes intents out of these states, which undoes nothing that happened in the period.
             period.abandoned += max(change["abandoned"], 0)
             period.failed += max(change["failed"], 0)
@@ -82,7 +86,12 @@ def periods_by_channel(using: str, now: datetime, span: timedelta) -> dict[str, 
     return series
 
 
-def _counts_as(state: str, reason: str, submitted: Any, on_time: Any) -> Iterable[str]:
+def _waits_for_quiet_hours(channel: str, type: str) -> bool:
+    kind = declared_types().get(type)
+    return bool(channel == Channel.SMS and settings().sms.quiet_hours and kind and not kind.urgent)
+
+
+def _counts_as(state: str, reason: str, submitted: bool, on_time: bool) -> Iterable[str]:
     yield "arrived"  # every other change takes from one group what it adds to another
     if state == State.FAILED:
         yield "failed"

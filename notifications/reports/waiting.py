@@ -24,7 +24,7 @@ _OLDEST_PARKED = f"""
     SELECT queue, channel, min(due_at) FROM ({_PARKED.format(columns="queue, channel, due_at")}) AS parked
     GROUP BY queue, channel
 """
-_TIMING = "channel, type, reason, due_at, submit_by, submitted_at, finished_at"
+_TIMING = "channel, type, reason, due_at, starts_at, submit_by, submitted_at, finished_at"
 _OVERDUE = f"""
     SELECT channel, type, count(*) FROM (
         SELECT front.* FROM json_to_recordset(%(lines)s::json) AS line(queue text, lane text, urgent bool),
@@ -38,7 +38,7 @@ _OVERDUE = f"""
         UNION ALL {_PARKED.format(columns=_TIMING)}
     ) AS open
     WHERE submitted_at IS NULL AND finished_at IS NULL AND submit_by < %(now)s
-        AND NOT (reason = '{Reason.QUIET_HOURS}' AND due_at > %(now)s)
+        AND NOT (reason = '{Reason.QUIET_HOURS}' AND due_at + (submit_by - starts_at) > %(now)s)
     GROUP BY channel, type
 """
 

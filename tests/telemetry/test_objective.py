@@ -73,7 +73,7 @@ def test_what_was_never_meant_to_go_yet_is_no_miss(pipeline, later):
     notify("new_order", event="o:1", to=seller(), context=ORDER, send_at=timezone.now() + timedelta(hours=1))
     order_sms(number=2, consent=False)
     order_email(number=3)
-    cancel("new_order", event="order:3")
+    cancel(event="order:3")
     pipeline("resend", "twilio").drain()
     later(minutes=30)
     assert dashboard_of("default", timezone.now()).lately.share is None
@@ -99,7 +99,7 @@ def test_a_backlog_longer_than_the_probe_is_counted_from_the_tallies(later, monk
 @pytest.mark.parametrize("scope", [{"queue": "send"}, {"type": "new_order"}])
 def test_held_rows_age_apart_and_still_miss_the_objective(later, scope):
     order_email()
-    pause("default", Staff("ann"), reason="test", **scope)
+    pause("default", Staff("ann", "test"), **scope)
     park_held("default", timezone.now())
     later(minutes=2)
     send = email().waits[0]
