@@ -1,3 +1,4 @@
+import environ
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -7,3 +8,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("notifications/", include("notifications.urls")),
 ]
+if environ.Env().bool("HTTP_API", default=False):
+    urlpatterns.append(path("notifications/api/", include("notifications.http.api.urls")))
