@@ -7,7 +7,7 @@ from typing import NamedTuple
 from notifications.addresses import match_key
 from notifications.ledger.digests import address_digest, digest_sql
 from notifications.ledger.sql import as_json, fetch
-from notifications.ledger.suppressions import RECIPIENT, Stored
+from notifications.ledger.suppressions import RECIPIENT, STILL_UNLIFTED, Stored
 from notifications.models import Consent, Preference
 
 
@@ -49,7 +49,7 @@ _RECORD = f"""
     ), lifted AS (
         UPDATE notifications_suppression
         SET lifted_at = undone_at, lifted_by = '{RECIPIENT}', lift_reason = 'new consent'
-        FROM undone WHERE id = undone_id AND lifted_at IS NULL
+        FROM undone WHERE id = undone_id AND {STILL_UNLIFTED}
         RETURNING *
     ), narrowed AS (
         -- Agreeing to order alerts after a STOP says nothing about marketing.

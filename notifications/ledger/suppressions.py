@@ -33,6 +33,8 @@ class Stored(NamedTuple):
     outdated: int  # expired, or older than a lift or a consent
 
 
+# Said plainly, it tempts a planner with stale statistics to read the whole partial index instead of one id.
+STILL_UNLIFTED = "num_nulls(lifted_at) = 1"
 _CHOICES = ", ".join(f"'{reason}'" for reason in sorted(RECIPIENTS_CHOICE))
 _SUPPRESS = f"""
     WITH digested AS MATERIALIZED (
@@ -73,7 +75,7 @@ _SUPPRESS = f"""
         -- A row that ends sooner than the new one gives way to it, and stays as history.
         UPDATE notifications_suppression SET lifted_at = least(expires_at, %(now)s), lifted_by = '{SYSTEM}',
             lift_reason = CASE WHEN expires_at <= %(now)s THEN 'expired' ELSE 'extended' END
-        WHERE id = ANY(ARRAY(SELECT standing_id FROM news WHERE outlasts)) AND lifted_at IS NULL
+        WHERE id = ANY(ARRAY(SELECT standing_id FROM news WHERE outlasts)) AND {STILL_UNLIFTED}
         RETURNING id
     ), added AS (
         INSERT INTO notifications_suppression (

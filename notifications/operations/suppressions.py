@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from django.db.models.functions import Greatest
 from django.db.transaction import atomic
 from django.utils import timezone
 
@@ -14,7 +13,6 @@ from notifications.files.rows import RowError, SkippedRow
 from notifications.files.suppressions import EXPORT_COLUMNS, SuppressionRow
 from notifications.ledger import suppressions
 from notifications.ledger.audit import Staff, audit
-from notifications.ledger.sql import transaction
 from notifications.ledger.suppressions import RECIPIENT, NewSuppression, Stored
 from notifications.models import Intent, Suppression
 from notifications.operations.importing import BATCH, Imported, Remark, import_rows
@@ -114,29 +112,16 @@ def export_suppressions(using: str, staff: Staff) -> Iterator[str]:
     return csv_lines(EXPORT_COLUMNS, _exported_rows(using))
 
 
-def _exported_rows(using: str) -> Iterator[list[object]]:
-    rows = (
-        suppressions.in_force(using, timezone.now())
-        .exclude(address="")
-        .order_by("pk")
-        .values_list(
-            "pk",
-            "channel",
-            "address",
-            "reason",
-            "evidence",
-            Greatest("created_at", "repeated_at"),
-            "expires_at",
-        )
-    )
-    after = 0
-    while True:
-        with transaction(using):  # keeps to the index, which stale statistics after an import would not
-            page = list(rows.filter(pk__gt=after)[:BATCH])
-        if not page:
-            return
-        yield from (cells for _, *cells in page)
-        after = page[-1][0]
+def _exported_rows(using: str) -> Iterator[tuple[object, ...]]:
+    # Pages go by id alone: with the stale statistics that follow an import, a filter makes each a full scan.
+    rows = Suppression.objects.using(using).order_by("pk").values_list(named=True)
+    after, now = 0, timezone.now()
+    while page := list(rows.filter(pk__gt=after)[:BATCH]):
+        for row in page:
+            if row.address and not row.lifted_at and not (row.expires_at and row.expires_at <= now):
+                latest = row.repeated_at or row.created_at
+                yield row.channel, row.address, row.reason, row.evidence, latest, row.expires_at
+        after = page[-1].id
 
 
 def _read(address: str) -> tuple[Channel, str]:

@@ -170,6 +170,7 @@ def test_an_old_list_of_opt_ins_undoes_neither_a_stop_nor_a_withdrawal(load):
 def test_an_export_stays_text_and_imports_into_the_region_that_is_named(configure, tmp_path):
     add_suppression("default", STAFF, "=1+2@example.com", expires_at=year(2999))
     text_us("STOP")
+    lift_suppression("default", STAFF, add_suppression("default", STAFF, ANN).pk)
     command("suppressions", "export", file := tmp_path / "all.csv")
     printed = command("suppressions", "export")
     configure(REGIONS={"us": {"DATABASE": "default"}, "eu": {"DATABASE": "eu"}})
@@ -180,4 +181,4 @@ def test_an_export_stays_text_and_imports_into_the_region_that_is_named(configur
     assert file.read_bytes().decode() == printed
     assert [row[1] for row in csv.reader(printed.splitlines()[1:])] == ["'=1+2@example.com", f"'{PHONE}"]
     facts = Suppression.objects.order_by("address").values("address", "reason", "created_at", "expires_at")
-    assert list(facts.using("eu")) == list(facts)
+    assert list(facts.using("eu")) == list(facts.exclude(address=ANN))

@@ -24,9 +24,7 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
 def _check(_: Namespace, out: OutputWrapper) -> None:
     """Render every version, locale and channel with samples; find unsafe output and edited releases."""
     _stop_at_problems(out)
-    out.write(
-        f"No problems in the templates of: {', '.join(templated_types()) or '(no types are declared)'}."
-    )
+    out.write(f"No problems in the templates of: {', '.join(templated_types()) or '(no types)'}.")
     if waiting := releases.unreleased():
         out.write(f"Run `notifications templates release` before you deploy: {', '.join(waiting)}.")
 
