@@ -4,8 +4,10 @@ import logging
 import time
 from datetime import UTC, datetime, timedelta
 
+from notifications.conf import settings
 from notifications.evidence import Evidence
 from notifications.ledger import health
+from notifications.ledger.snapshots import Sendable, Snapshot
 from notifications.logs import log_event
 from notifications.models import ProviderHealth
 from notifications.policy import breaker, pacing
@@ -61,9 +63,10 @@ class Breaker:
         known.next_probe_at = now + breaker.probe_interval(known.cause, now - (known.tripped_at or now))
         return health.win_probe(self._using, self._name, now, known.next_probe_at)
 
-    def note_reply(self, evidence: Evidence, recipient: str, sent_at: datetime, now: datetime) -> None:
+    def note_reply(self, evidence: Evidence, intent: Snapshot, sent_at: datetime, now: datetime) -> None:
         if evidence.cause in breaker.PROVIDER_FAULTS:
-            self._failed_for.add(recipient)
+            if evidence.cause is not Cause.ACCOUNT or not _has_a_sender_of_its_own(intent):
+                self._failed_for.add(intent.recipient_id or intent.token)
             self._cause, self._failing_since = evidence.cause, self._failing_since or now
             self._learn("failed_at", now, at_once=not self.is_suspect)
             if evidence.cause is Cause.ACCOUNT and time.monotonic() >= self._alert_at:
@@ -114,6 +117,11 @@ class Breaker:
         if health.trip(self._using, self._name, cause, failing_since=since, now=now, probe_at=probe_at):
             self.health.tripped_at, self.health.cause, self.health.next_probe_at = now, cause, probe_at
             log_event(logging.ERROR, "provider.tripped", provider=self._name, cause=cause)
+
+
+def _has_a_sender_of_its_own(intent: Snapshot) -> bool:
+    """Providers refuse an unverified sender as they do an account, and one stray must not hold the rest."""
+    return isinstance(intent, Sendable) and intent.sender not in ("", settings().sender)
 
 
 def _wait(evidence: Evidence) -> timedelta:

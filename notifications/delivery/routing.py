@@ -59,7 +59,7 @@ class Router:
         breaker, intent = call.gate.breaker, call.intent
         for evidence in [call.answer] if isinstance(call.answer, Evidence) else call.answer or ():
             if call.origin.source is Source.REPLY:
-                breaker.note_reply(evidence, intent.recipient_id or intent.token, call.began_at, now)
+                breaker.note_reply(evidence, intent, call.began_at, now)
             else:
                 breaker.note_lookup(evidence, intent.progress.opened_at or now, now)
 

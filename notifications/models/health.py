@@ -20,7 +20,9 @@ class ProviderHealth(models.Model):
     ramp_until = models.DateTimeField(null=True)  # after an outage, the rate climbs back until then
     confirmed_through = models.DateTimeField(null=True)  # when the newest message with a receipt was sent
     awaiting_since = models.DateTimeField(null=True)  # when enough others had followed it to expect one more
-    pending_at = models.DateTimeField(null=True)  # when a poll last found one sent since then still on its way
+    pending_at = models.DateTimeField(
+        null=True
+    )  # when a poll last found one sent since then still on its way
 
     class Meta:
         default_permissions = ()

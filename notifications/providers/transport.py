@@ -59,6 +59,8 @@ class Transport:
             request_class=_GatedRequest,
             timeout=aiohttp.ClientTimeout(total=None),
         )
+        # Sentry adds one that records URLs, and a search has an address in its query.
+        self._session.trace_configs.clear()
         return self._session
 
     async def request(
