@@ -54,16 +54,16 @@ def run(bench: Bench) -> Iterator[Table]:
             )
 
 
-def drain(bench: Bench, contender: Contender, size: int, latency: int) -> Figures:
+def drain(bench: Bench, contender: Contender, size: int, latency: int, kind: str = "smtp") -> Figures:
     if isinstance(contender, TaskPerMessage):
         size = min(size, MOST_TASKS)
     total = WARM_UP + size
-    with Receiver(bench, latency) as receiver, ExitStack() as stack:
-        workers = [stack.enter_context(child) for child in contender.start(bench, receiver.smtp_port)]
+    with Receiver(bench, latency, kind) as receiver, ExitStack() as stack:
+        workers = [stack.enter_context(child) for child in contender.start(bench, receiver.port)]
         servers = {
             "PostgreSQL": [bench.postgres.child],
             "Redis": [bench.redis.child],
-            "SMTP": [receiver.child],
+            "provider": [receiver.child],
         }
         with transaction.atomic():
             contender.enqueue(range(WARM_UP))

@@ -1,7 +1,8 @@
 """Three ways to drain a backlog of emails, behind one interface."""
 
+import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -16,11 +17,14 @@ from config.embedded.process import LOOPBACK, Child
 from notifications.api import notify_many
 from notifications.conf import EXAMPLE_SENDER
 from notifications.models import Intent
+from notifications.simulator.dialects import DIALECTS
+from notifications.simulator.dialects.base import Dialect
+from notifications.simulator.record import Account
 from notifications.states import State
 
 
 class Contender(Protocol):
-    def start(self, bench: Bench, smtp_port: int) -> list[Child]: ...
+    def start(self, bench: Bench, port: int) -> list[Child]: ...
 
     def enqueue(self, numbers: range) -> None:
         """Called inside a transaction."""
@@ -36,8 +40,8 @@ class Ours:
     def __str__(self) -> str:
         return f"notifications, {self.concurrency} connections"
 
-    def start(self, bench: Bench, smtp_port: int) -> list[Child]:
-        url = f"smtp://{LOOPBACK}:{smtp_port}?concurrency={self.concurrency}"
+    def start(self, bench: Bench, port: int) -> list[Child]:
+        url = f"smtp://{LOOPBACK}:{port}?concurrency={self.concurrency}"
         command = ("manage.py", "notifications", "run")
         return [bench.python(*command, SMTP_URL=url, DJANGO_SETTINGS_MODULE="config.settings")]
 
@@ -46,6 +50,26 @@ class Ours:
 
     def recorded(self) -> int:
         return Intent.objects.filter(state=State.SUBMITTED).count()
+
+
+@dataclass
+class OursOverHttp(Ours):
+    kind: str = "resend"
+    account: dict[str, Any] = field(default_factory=dict)  # further keys of the provider's settings
+    settings: dict[str, Any] = field(default_factory=dict)  # and of NOTIFICATIONS
+
+    def dialect(self, port: int) -> Dialect:
+        return DIALECTS[self.kind](Account(self.kind), f"http://{LOOPBACK}:{port}")
+
+    def environment(self, port: int) -> dict[str, str]:
+        dialect = self.dialect(port)
+        options = {"base_url": dialect.url, **dialect.options()}
+        account = {"ADAPTER": self.kind, "OPTIONS": options, "CONCURRENCY": self.concurrency, **self.account}
+        notifications = json.dumps({"PROVIDERS": {self.kind: account}, **self.settings})
+        return {"NOTIFICATIONS_JSON": notifications, "DJANGO_SETTINGS_MODULE": "config.settings"}
+
+    def start(self, bench: Bench, port: int) -> list[Child]:
+        return [bench.python("manage.py", "notifications", "run", **self.environment(port))]
 
 
 def written_for_post_office(number: int) -> dict[str, Any]:
@@ -58,15 +82,16 @@ class PostOffice:
     processes: int
     threads: int
     batch_size: int
+    port_variable = "RIVAL_SMTP_PORT"
 
     def __str__(self) -> str:
         return f"post_office, {self.processes} x {self.threads} threads, batch {self.batch_size}"
 
-    def start(self, bench: Bench, smtp_port: int) -> list[Child]:
+    def start(self, bench: Bench, port: int) -> list[Child]:
         lock_file = bench.logs / f"lock-{time.monotonic_ns()}"
         command = ("-m", "benchmarks.rivals.post_office_worker", str(lock_file), str(self.processes))
         tuning = {"RIVAL_THREADS": self.threads, "RIVAL_BATCH_SIZE": self.batch_size}
-        return [bench.python(*command, RIVAL_SMTP_PORT=smtp_port, **tuning)]
+        return [bench.python(*command, **{self.port_variable: port}, **tuning)]
 
     def enqueue(self, numbers: range) -> None:
         post_office_mail.send_many([written_for_post_office(number) for number in numbers])
@@ -74,6 +99,10 @@ class PostOffice:
     def recorded(self) -> int:
         # Its log rows are the last thing it writes.
         return post_office_models.Log.objects.filter(status=post_office_models.STATUS.sent).count()
+
+
+class PostOfficeWithAnymail(PostOffice):
+    port_variable = "RIVAL_RESEND_PORT"
 
 
 @dataclass
@@ -85,12 +114,12 @@ class TaskPerMessage:
     def __str__(self) -> str:
         return f"task per message, {self.workers} x {self.concurrency} {self.pool}"
 
-    def start(self, bench: Bench, smtp_port: int) -> list[Child]:
+    def start(self, bench: Bench, port: int) -> list[Child]:
         command = (
             f"-m celery --app benchmarks.rivals.tasks worker --pool {self.pool} -c {self.concurrency} "
             "--without-gossip --without-mingle --without-heartbeat --hostname"
         ).split()
-        return [bench.python(*command, f"rival{n}", RIVAL_SMTP_PORT=smtp_port) for n in range(self.workers)]
+        return [bench.python(*command, f"rival{n}", RIVAL_SMTP_PORT=port) for n in range(self.workers)]
 
     def enqueue(self, numbers: range) -> None:
         rows = [models.Message(None, orders.address(number), *orders.written(number)) for number in numbers]

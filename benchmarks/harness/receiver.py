@@ -1,4 +1,4 @@
-"""The simulator's SMTP server in a process of its own. Its count is the one that matters."""
+"""One simulated account in a process of its own. Its count is the one that matters."""
 
 import json
 from collections import Counter
@@ -12,10 +12,11 @@ _open_directly = build_opener(ProxyHandler({})).open
 
 
 class Receiver:
-    def __init__(self, bench: Bench, latency_ms: int) -> None:
-        self.smtp_port, self._control_port = free_port(), free_port()
+    def __init__(self, bench: Bench, latency_ms: int, kind: str = "smtp") -> None:
+        self._kind, self.port, self._control_port = kind, free_port(), free_port()
+        self.smtp_port = self.port
         options = (f"--control-port={self._control_port}", f"--latency={latency_ms / 1000}")
-        self.child = bench.python("-m", "notifications.simulator", f"smtp:{self.smtp_port}", *options)
+        self.child = bench.python("-m", "notifications.simulator", f"{kind}:{self.port}", *options)
         self.child.wait_until(lambda: is_listening(self._control_port))
 
     def __enter__(self) -> Self:
@@ -25,15 +26,21 @@ class Receiver:
         self.child.stop()
 
     def count(self) -> int:
-        return self._get("stats")["smtp"]["accepted"]
+        return self.stats()["accepted"]
+
+    def stats(self) -> dict[str, Any]:
+        return self._ask("stats")[self._kind]
+
+    def received(self) -> list[dict[str, Any]]:
+        return self._ask(f"accounts/{self._kind}/received")
 
     def require_exactly(self, addresses: list[str]) -> None:
         wanted = Counter(addresses)
-        received = Counter(message["destination"] for message in self._get("accounts/smtp/received"))
+        received = Counter(message["destination"] for message in self.received())
         if received != wanted:
             lost, extra = (wanted - received).total(), (received - wanted).total()
             raise InvalidRun(f"{lost} emails were lost and {extra} repeated.")
 
-    def _get(self, path: str) -> Any:
+    def _ask(self, path: str) -> Any:
         with _open_directly(f"http://{LOOPBACK}:{self._control_port}/{path}", timeout=60) as response:
             return json.load(response)
