@@ -70,12 +70,10 @@ def identify(using: str, recipient_id: str | None, addresses: Collection[str | N
     if len(candidates) != 1:
         return Person(using, None, normalised, named, named)
     intents, consents = (
-        model.objects.using(using)
-        .filter(recipient_id=candidates[0], address_digest__isnull=False)
-        .values_list("address_digest", flat=True)
+        model.objects.using(using).filter(recipient_id=candidates[0]).values_list("address_digest", flat=True)
         for model in (Intent, Consent)
     )
-    return Person(using, candidates[0], normalised, named, named.union(intents.union(consents)))
+    return Person(using, candidates[0], normalised, named, named.union(filter(None, intents.union(consents))))
 
 
 def _ids_at(using: str, digests: Collection[UUID]) -> list[str]:

@@ -68,7 +68,7 @@ def _any_of(terms: Iterable[str]) -> str:
 
 def _pattern(term: str) -> str:
     """However it is written: a number in its national form, and anything in a URL or a JSON string."""
-    if _E164.fullmatch(term) and phonenumbers.is_possible_number_string(term, None):
+    if _E164.fullmatch(term) and phonenumbers.is_possible_number_string(term, "ZZ"):
         number = phonenumbers.parse(term)
         national = _GAP.join(phonenumbers.national_significant_number(number))
         return rf"(?:(?:\+|%2B|00)?{number.country_code}{_GAP})?\(?(?:0{_GAP})?{national}"

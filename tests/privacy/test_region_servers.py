@@ -9,13 +9,16 @@ import pytest
 import redis
 from django.core.management import CommandError, call_command
 from django.db import connections
+from django.utils import timezone
 
 from config import environment
 from config.embedded.programs import postgres_directory
 from config.embedded.servers import Postgres, Redis
 from notifications.api import Notice, Recipient, notify_many, privacy
+from notifications.ledger.audit import Staff
 from notifications.models import Intent
-from notifications.simulator import Fate
+from notifications.operations.suppressions import add_suppression
+from notifications.reports.status import status_of
 from tests.privacy.traces import command, traces
 from tests.shop import ORDER, count, order_notice, standing, wait_for
 from tests.workers import Workers
@@ -125,7 +128,8 @@ def messages_in(log):
 def test_us_sends_go_on_while_the_eu_database_is_stopped_and_eu_work_finishes_after(
     hosts, eu_postgres, simulator
 ):
-    simulator["resend"].latency = 0.2
+    wait_for(lambda: not status_of("default", timezone.now()).silent)
+    simulator["resend"].latency = 0.5
     notify_many(map(eu_notice, range(300)), using="eu")
     wait_for(lambda: simulator["resend"].received)
     eu_postgres.stop()
@@ -147,14 +151,15 @@ def test_us_sends_go_on_while_the_eu_database_is_stopped_and_eu_work_finishes_af
 
 
 def test_after_an_erasure_a_full_dump_holds_no_trace_and_the_suppression_still_works(hosts, eu_postgres):
-    address = Fate.HARD_BOUNCE.address.replace("@", "+greta@")
+    address = "greta@example.de"
     notice = eu_notice(1, address)
     notify_many([notice], using="eu")
-    wait_for(lambda: eu_count(state="failed"))
+    wait_for(lambda: eu_count(state="delivered"))
+    add_suppression("eu", Staff("sam", f"Falkenrath rang about {address}"), address)
     assert all(traces(pg_dump(eu_postgres.url), word) for word in PLANTED)
 
     privacy.erase_recipient(notice.to)
 
     assert traces(pg_dump(eu_postgres.url), *PLANTED, "seller:1") == []
     again, _ = notify_many([eu_notice(2, address)], using="eu")
-    wait_for(lambda: standing(again) == ("suppressed", "bounce"))
+    wait_for(lambda: standing(again) == ("suppressed", "manual"))
