@@ -36,6 +36,7 @@ def sentry_options() -> dict[str, Any]:
         },
         "max_request_body_size": "never",
         "before_send": scrub,
+        "before_send_log": lambda log, hint: _without_addresses(log),
     }
 
 

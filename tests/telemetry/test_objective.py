@@ -3,10 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from notifications.api import cancel, notify, notify_many
-from notifications.ledger import tallies
+from notifications.api import cancel, notify, notify_many, record_consent
 from notifications.ledger.audit import Staff
-from notifications.models import TallyDelta
 from notifications.operations.pausing import park_held, pause
 from notifications.reports import waiting
 from notifications.reports.dashboard import dashboard_of
@@ -22,18 +20,6 @@ def email():
 def figures():
     lately = email().lately
     return lately.on_time, lately.late, lately.abandoned, lately.overdue
-
-
-@pytest.fixture
-def later(clock):
-    """Moves the clock. Deltas bear the database's time, so those since the last move are dated first."""
-
-    def move(**span):
-        TallyDelta.objects.update(at=timezone.now())
-        tallies.fold("default", timezone.now())
-        clock(**span)
-
-    return move
 
 
 def test_with_nothing_due_there_is_no_share():
@@ -105,3 +91,22 @@ def test_held_rows_age_apart_and_still_miss_the_objective(later, scope):
     send = email().waits[0]
     assert (send.queue, send.age, round(send.held_age, -1)) == ("send", 0, 120)
     assert figures() == (0, 0, 0, 1)
+
+
+def test_a_text_that_waits_for_morning_is_never_a_miss(pipeline, declare, configure, later):
+    declare("digest", channels=["sms"])
+    hour = timezone.now().hour
+    configure(SMS={"QUIET_HOURS": (hour, (hour + 2) % 24)})
+    to = seller(phone="+14155550123", timezone="UTC")
+    record_consent(to, "sms", source="test")
+    notify("digest", event="day:1", to=to, context=ORDER)
+    running = pipeline("twilio")
+    running.drain()
+    later(minutes=30)
+    assert dashboard_of("default", timezone.now()).lately.missed == 0
+
+    later(minutes=95)
+    running.drain()
+    later(seconds=1)
+    lately = dashboard_of("default", timezone.now()).lately
+    assert (lately.submitted, lately.missed) == (1, 0)
