@@ -26,10 +26,13 @@ WORKERS = "python manage.py notifications run\n"
 
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, notifications
-for module in pkgutil.walk_packages(notifications.__path__, "notifications."):
+from django.core.exceptions import ImproperlyConfigured
+for module in pkgutil.walk_packages(notifications.__path__, "notifications.", onerror=len):
     try:
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
+    except ImproperlyConfigured as error:
+        assert "notifications[" in str(error)  # it names the extra
     except ImportError as error:
         print("needs", (error.name or str(error)).partition(".")[0])
 """
@@ -110,7 +113,7 @@ class Shop:
         run(python, "-m", "venv", folder / "venv")
         self.folder = folder / "project"
         self.folder.mkdir()
-        inherited = {k: v for k, v in os.environ.items() if k not in ("DJANGO_SETTINGS_MODULE", "PYTHONPATH")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "PYTHON"))}
         path = f"{folder / 'venv/bin'}{os.pathsep}{os.environ['PATH']}"
         self.variables = {**inherited, **variables, "PATH": path, "PIP_NO_COMPILE": "0"}
         self.shell(f"python -m pip install 'django=={django}.*'")
@@ -184,7 +187,7 @@ def test_following_the_install_page_sends_email_through_real_workers(
         assert shop.python(SEND_DJANGOS_MAIL) == "refused\n"
         wait_for(lambda: len(received) == 3)
         assert "[submitted]" in shop.shell("python manage.py notifications explain order:8421")
-        if source == "wheel":
+        if django == "6.0":  # once is enough, and it is slow
             check_a_core_only_install(shop)
 
     assert shop.shell("python -m django --version").startswith(django)

@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 
 from notifications.evidence import InboundText
 from notifications.management.subcommands import test as command
@@ -68,3 +70,9 @@ def test_a_mistyped_address_is_refused_before_anything_is_stored():
     with pytest.raises(CommandError, match="neither an email address"):
         run("--to", "me.example.com")
     assert not Intent.objects.exists()
+
+
+def test_before_migrating_it_says_to_migrate():
+    MigrationRecorder(connection).record_unapplied("notifications", "0002_triggers")
+    with pytest.raises(CommandError, match="migrate"):
+        run("--to", "me@example.com")

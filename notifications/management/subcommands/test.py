@@ -8,6 +8,7 @@ from django.core.management.base import CommandError, OutputWrapper
 from django.utils import timezone
 
 from notifications.conf import settings
+from notifications.doctor.database import check_migrations
 from notifications.ledger.audit import Staff
 from notifications.models import Intent
 from notifications.operations.cancelling import cancel_intents
@@ -32,6 +33,8 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
     if not options.timeout > 0:
         raise CommandError("--timeout must be a positive number of seconds.")
     using = settings().database_of(options.region or next(iter(settings().regions)))
+    if (migrations := check_migrations(using)).fix:
+        raise CommandError(f"{migrations.found} {migrations.fix}")
     if silent := status_of(using, timezone.now()).silent:
         out.write(f"Not heard from lately: {', '.join(silent)}. Is `notifications run` running?")
     intent = send_test(using, Staff(getpass.getuser(), "test message"), options.to)
