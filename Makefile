@@ -30,7 +30,7 @@ bench: install-full ## Run the benchmarks; ARGS=--help lists them
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: install ## Run real processes under load with seeded faults; ARGS=--help lists the options
-	$(BIN)/python -m benchmarks.chaos $(ARGS)
+	$(BIN)/python -m benchmarks.chaos $(or $(ARGS),direct)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one: make install PYTHON=python3.13")'

@@ -14,6 +14,9 @@ x-app: &app
     ALLOWED_HOSTS: localhost,${ALLOWED_HOSTS:-}
     SMTP_URL: ${SMTP_URL:-}
     NOTIFICATIONS_JSON: ${NOTIFICATIONS_JSON:-}
+    METRICS_TOKEN: ${METRICS_TOKEN:-}
+    SENTRY_DSN: ${SENTRY_DSN:-}
+    HTTP_API: ${HTTP_API:-0}
     LOG_LEVEL: ${LOG_LEVEL:-}
   depends_on:
     migrate: {condition: service_completed_successfully}

@@ -21,6 +21,8 @@ class NotificationsConfig(AppConfig):
 
     def ready(self) -> None:
         from notifications import checks  # noqa: F401 - registers the system checks
+        from notifications.telemetry.sentry import guard_sentry
 
+        guard_sentry()
         post_migrate.connect(_ensure_digest_key, sender=self)
         autodiscover_modules("notification_types")

@@ -16,6 +16,7 @@ _ACCEPTED = "a provider has accepted it"
 _IN_DOUBT = "the provider may have it"
 _IN_FLIGHT: Rule = (Q(state=State.SENDING), "it is being sent right now")
 _SETTLED: list[Rule] = [
+    (Q(state=State.UNCONFIRMED, reason=Reason.UNSETTLED), _IN_DOUBT),
     (Q(state__in=[State.SUBMITTED, State.DELIVERED, State.UNCONFIRMED]), _ACCEPTED),
     (Q(state__in=NEVER_SENT), "it has already ended unsent"),
 ]
@@ -31,7 +32,7 @@ def obstacle(using: str, action: Action, now: datetime, version: int | None, has
     if action is Action.QUARANTINE:
         rules += [_FAILED, (Q(state=State.REVIEW), "it is already in review")]
     elif action is Action.CANCEL:
-        rules += [_FAILED, (_DOUBTED, _IN_DOUBT)]
+        rules += [_FAILED, (Q(state=State.UNKNOWN), _IN_DOUBT)]
     elif action is Action.REPLAY:
         rules += [
             (Q(state__in=[*WAITING, State.UNKNOWN]), "it is already on its way"),

@@ -34,7 +34,9 @@ def fetch(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[A
 def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """Run a statement under the workers' settings: in one round trip, unless a transaction is open."""
     connection = connections[using]
-    if connection.in_atomic_block or connection.settings_dict["OPTIONS"].get("server_side_binding"):
+    if connection.in_atomic_block:
+        return fetch(using, statement, params)
+    if connection.settings_dict["OPTIONS"].get("server_side_binding"):  # which takes one statement at a time
         with transaction(using):
             return fetch(using, statement, params)
     return fetch(using, _WORKER_SETTINGS + statement, params)
@@ -44,7 +46,7 @@ def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> lis
 def transaction(using: str) -> Iterator[None]:
     """A transaction under the workers' settings. Inside the caller's own, its settings are left alone."""
     is_outermost = not connections[using].in_atomic_block
-    with atomic(using, savepoint=False):
+    with atomic(using):
         if is_outermost:
             with connections[using].cursor() as cursor:
                 cursor.execute(_WORKER_SETTINGS)

@@ -26,7 +26,7 @@ from notifications.ledger.sql import transaction
 from notifications.models import BulkAction
 from notifications.models.actions import Action
 from notifications.operations import resending, reviewing, rollouts, scopes
-from notifications.operations.cancelling import cancellation
+from notifications.operations.cancelling import closure
 from notifications.operations.reviewing import review_groups
 from notifications.rendering import template_hashes
 
@@ -189,4 +189,4 @@ def _apply(using: str, bulk: BulkAction, ids: Collection[int], now: datetime) ->
     elif bulk.action == Action.QUARANTINE:
         reviewing.quarantine(using, ids)
     else:
-        amend(using, ids, cancellation)
+        amend(using, ids, closure)

@@ -41,3 +41,10 @@ def cancellation(intent: Snapshot, reason: Reason = Reason.CANCELLED) -> Change 
     if progress.state not in CANCELLABLE or progress.doubted_attempt:
         return None
     return Change(transitions.finish(progress, State.CANCELLED, reason, terms_for(intent), timezone.now()))
+
+
+def closure(intent: Snapshot, reason: Reason = Reason.CANCELLED) -> Change | None:
+    """A person's cancellation. It also ends a review of an unknown outcome, without claiming "not sent"."""
+    if intent.progress.state is State.REVIEW and intent.progress.doubted_attempt:
+        return Change(transitions.close_unsettled(intent.progress, terms_for(intent), timezone.now()))
+    return cancellation(intent, reason)

@@ -17,7 +17,7 @@ from notifications.ledger.outcomes import amend
 from notifications.ledger.people import STORED_MAIL
 from notifications.ledger.snapshots import lock_snapshots
 from notifications.models import Intent
-from notifications.operations.cancelling import cancellation
+from notifications.operations.cancelling import cancellation, closure
 from notifications.reports.wording import REASONS
 from notifications.states import Channel, Reason, State
 
@@ -74,7 +74,7 @@ def _resend(using: str, staff: Staff, first: Intent, destination: str) -> Intent
     [second] = add_to_outbox(using, [draft], batch=first.batch, now=now)
     if second is None:
         raise ActionRefused("It was already resent, and that intent has been pruned.")
-    amend(using, [first.pk], cancellation)
+    amend(using, [first.pk], closure)
     details = {"first": first.pk, "second": second.pk, "corrected": destination != first.destination}
     for intent in (first, second):
         audit(using, staff, "resend", intent_id=intent.pk, **details)

@@ -176,6 +176,11 @@ def give_up(progress: Progress, state: State, reason: str, terms: Terms, now: da
     )
 
 
+def close_unsettled(progress: Progress, terms: Terms, now: datetime) -> Progress:
+    """A person has stopped waiting to learn what happened. Late evidence still applies."""
+    return finish(replace(progress, doubted_attempt=0), State.UNCONFIRMED, Reason.UNSETTLED, terms, now)
+
+
 def to_review(progress: Progress, reason: str, note: str = "") -> Progress:
     return replace(_schedule(progress, State.REVIEW, reason, "", "", None), note=note)
 

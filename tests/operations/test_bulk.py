@@ -65,11 +65,23 @@ def test_quarantine_stops_the_repeat_of_an_unknown_send_and_keeps_the_doubt(
 
     assert (reloaded(intent).attempts, reloaded(intent).doubted_attempt) == (1, 1)
     doubt = {"the provider may have it": 1}
-    assert act("cancel", channel="email").left_alone == act("reissue", 2, channel="email").left_alone == doubt
+    assert act("reissue", 2, channel="email").left_alone == doubt
     act("replay")
     workers.drain()
     assert standing(intent) == ("submitted", "")
     assert len(simulator["resend"].received) == 1
+
+
+def test_cancelling_an_unknown_send_ends_its_review_without_calling_it_unsent(pipeline):
+    intent = order_email(Fate.REPLY_LOST_ONCE.address)
+    pipeline("resend").drain()
+    doubt = {"the provider may have it": 1}
+    assert act("cancel", channel="email").left_alone == doubt
+
+    act("quarantine")
+    act("cancel", channel="email")
+    assert standing(intent) == ("unconfirmed", "unsettled")
+    assert act("replay", channel="email").left_alone == doubt
 
 
 def test_replay_gives_spent_work_a_fresh_budget(pipeline, declare):
