@@ -106,6 +106,32 @@ def test_cells_become_the_declared_types(send, declare):
 
 
 @pytest.mark.parametrize(
+    ("items", "total", "decimal", "expected"),
+    [
+        ("10.0", "49.50", "", (10, "49.50")),
+        ("1", "0.125", "", (1, "0.125")),
+        ("1.200", "1.234", "comma", (1200, "1234")),
+        ("1 200", "-1.234,50", "comma", (1200, "-1234.50")),
+        ("1,200", "1.234", "point", (1200, "1.234")),
+        ("1", "1.234", "", "Give --decimal"),
+        ("1.000", "5", "", "Give --decimal"),
+        ("1", "49,50", "", "Give --decimal"),
+        ("1", "49.50", "comma", "not a number with a decimal comma"),
+        ("1", "1.23E+11", "", "exponent"),
+        ("1.5", "5", "", "whole number"),
+    ],
+)
+def test_the_marks_in_a_number_are_never_guessed(send, declare, items, total, decimal, expected):
+    declare("priced", variables={"items": int, "total": Decimal})
+    options = ("--type", "priced", "--event", "e", *(["--decimal", decimal] if decimal else []))
+    said = send(["recipient_id;email;items;total", f"s1;ann@example.com;{items};{total}"], *options)
+    if isinstance(expected, str):
+        assert expected in said
+    else:
+        assert Intent.objects.get(channel="email").context == {"items": expected[0], "total": expected[1]}
+
+
+@pytest.mark.parametrize(
     ("rows", "options", "cause"),
     [
         (["email,seller_name", "ann@example.com,Ann"], WELCOME, "recipient_id"),

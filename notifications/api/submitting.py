@@ -72,7 +72,8 @@ def submit(
     drafter = Drafter(using)
     checked = check(drafter, items, types)
     intents = iter(add_to_outbox(using, drafts_of(checked), batch=batch, now=drafter.now))
-    answers, written = [], set()
+    answers: list[Answer] = []
+    written: set[int] = set()
     for item in checked:
         if isinstance(item, Answer):
             answers.append(item)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ import msgspec
 
 from notifications.catalog import NotificationType, declared_types
 from notifications.exceptions import UnreadableInput
+from notifications.files.numbers import plain_number
 from notifications.files.reader import Progress, read_rows
 from notifications.files.rows import Row, RowError, column_key
 from notifications.identifiers import LONGEST
 from notifications.rendering import from_cells
+from notifications.rendering.variables import BadDeclaration, variables_of
 from notifications.submissions import Submission, To
 from notifications.text import one_line
 
@@ -30,6 +33,8 @@ _RECIPIENT_KEYS = (
     ("region",),
 )
 _OWN_KEYS = frozenset({"", "type", "event", "recipientid", "sendat", "context"}.union(*_RECIPIENT_KEYS))
+_NUMBERS = (int, float, Decimal)
+_FROZEN_FROM_TEXT = (str, int, Decimal)  # converting these first would check each twice
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 
 
@@ -37,10 +42,17 @@ class SubmissionFile:
     """`type` and `event` are for the rows that state none."""
 
     def __init__(
-        self, path: str | Path, *, type: str = "", event: str = "", progress: Progress | None = None
+        self,
+        path: str | Path,
+        *,
+        type: str = "",
+        event: str = "",
+        decimal: str = "",
+        progress: Progress | None = None,
     ) -> None:
         self._rows = read_rows(path, ["recipient_id"], json_lists=["items"], progress=progress)
         self._defaults = {"type": type, "event": event}
+        self._decimal = decimal
         self._columns: dict[str, bool] = {}  # whether any row's type had a use for it
         self._layout: tuple[object, ...] = ()
 
@@ -63,7 +75,8 @@ class SubmissionFile:
         recipient_id = _key(row.text("recipientid"), "recipient_id")
         to = To(recipient_id, *[row.text(*keys) for keys in _RECIPIENT_KEYS])
         kind = declared_types().get(type_name)
-        return Submission(type_name, event, to, kind and self._context(row, kind), _time(row.text("sendat")))
+        context = self._context(row, kind) if kind else None
+        return Submission(type_name, event, to, context, _time(row.text("sendat")))
 
     def _stated(self, row: Row, name: str) -> str:
         cell, default = row.text(name), self._defaults[name]
@@ -78,14 +91,17 @@ class SubmissionFile:
         columns = _columns_of(kind, keys)
         if (kind, keys) != self._layout:
             self._layout = (kind, keys)
-            self._note_columns(keys, {key for _, key in columns})
+            self._note_columns(keys, {key for _, key, _ in columns})
         texts, context = {}, _whole_context(row)
-        for name, key in columns:
-            if isinstance(value := row.value(key), str):
-                texts[name] = value
-            elif value is not None:
-                context[name] = value
-        return context | from_cells(kind, texts)
+        for name, key, base in columns:
+            if not isinstance(value := row.value(key), str):
+                if value is not None:
+                    context[name] = value
+            elif text := value.strip():
+                if base in _NUMBERS:
+                    text = plain_number(text, name, self._decimal, whole=base is int)
+                (context if base in _FROZEN_FROM_TEXT else texts)[name] = text
+        return context | from_cells(kind, texts) if texts else context
 
     def _note_columns(self, keys: tuple[str, ...], used: set[str]) -> None:
         for key in keys:
@@ -96,13 +112,16 @@ class SubmissionFile:
 
 
 @lru_cache(maxsize=64)
-def _columns_of(kind: NotificationType, keys: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Each variable with its column. `context.name` tells a variable from the recipient's own `name`."""
-    spellings = {name: (column_key(f"context.{name}"), column_key(name)) for name in kind.variables}
+def _columns_of(kind: NotificationType, keys: tuple[str, ...]) -> list[tuple[str, str, type]]:
+    """Each variable's name, column and type. `context.name` tells it from the recipient's own `name`."""
+    try:
+        variables = variables_of(kind)
+    except BadDeclaration as error:
+        raise UnreadableInput(str(error)) from None
     return [
-        (name, found[0])
-        for name, candidates in spellings.items()
-        if (found := [key for key in candidates if key in keys])
+        (name, found[0], variable.base)
+        for name, variable in variables.items()
+        if (found := [key for key in (column_key(f"context.{name}"), column_key(name)) if key in keys])
     ]
 
 

@@ -2,8 +2,7 @@
 
 import re
 from decimal import Decimal
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from django.http import HttpRequest, UnreadablePostError
@@ -23,6 +22,7 @@ _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _STRING = re.compile(rb'"[^"]*"')
 _HIGH, _LOW = rb"\\ud[89ab][0-9a-f]{2}", rb"\\ud[c-f][0-9a-f]{2}"
 _HALF_A_CHARACTER = re.compile(rb"%b(?!%b)|(?<!%b)%b" % (_HIGH, _LOW, _HIGH, _LOW), re.IGNORECASE)
+_decode_submission = msgspec.json.Decoder(Submission, float_hook=Decimal).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, ArithmeticError, RecursionError)
 
 
@@ -47,23 +47,16 @@ def read_json(request: HttpRequest) -> bytes:
 
 def read_as(request: HttpRequest, shape: type[_Shape]) -> _Shape:
     try:
-        parsed: _Shape = _decoder(shape).decode(read_json(request))
+        return msgspec.json.decode(read_json(request), type=shape)
     except _UNREADABLE as error:
         raise Refusal(400, Fault.MALFORMED, _why(error)) from None
-    return parsed
 
 
 def submission_from(item: bytes | msgspec.Raw) -> Submission | Answer:
     try:
-        parsed: Submission = _decoder(Submission).decode(item)
+        return _decode_submission(item)
     except _UNREADABLE as error:
         return refusal(Fault.MALFORMED, _why(error))
-    return parsed
-
-
-@cache
-def _decoder(shape: type) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(shape, float_hook=Decimal)
 
 
 def _why(error: Exception) -> str:

@@ -13,6 +13,7 @@ from notifications.api.rehearsing import Rehearsal
 from notifications.api.submitting import Answer, Fault, Result, new_batch_id, refusal, submit
 from notifications.catalog import get_type
 from notifications.exceptions import UnreadableInput
+from notifications.files.numbers import DECIMAL_MARKS
 from notifications.files.rows import RowError
 from notifications.files.submissions import SubmissionFile
 from notifications.identifiers import identifier
@@ -32,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--type", type=named, help="for rows that state none")
     parser.add_argument("--event", type=named, help="for rows that state none; keep it the same on a rerun")
     parser.add_argument("--batch", type=named, help="an id to follow, pause or cancel it by; by default new")
+    parser.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark in numbers such as 1.234")
     parser.add_argument("--dry-run", action="store_true", help="check every row, and write nothing")
     add_reason(parser)
     parser.set_defaults(reason="send from a file")
@@ -44,6 +46,7 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
         options.file,
         type=get_type(options.type).name if options.type else "",
         event=(options.event or "").strip(),
+        decimal=options.decimal or "",
         progress=ImportReport(out).progress,
     )
     if options.dry_run:
