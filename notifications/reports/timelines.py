@@ -68,7 +68,7 @@ def timelines_of(intents: Sequence[Intent]) -> list[list[Entry]]:
 
 
 def _records(model: type[Record], intents: Sequence[Intent]) -> dict[int | None, list[Record]]:
-    by_intent = defaultdict(list)
+    by_intent: dict[int | None, list[Record]] = defaultdict(list)
     ids = [intent.pk for intent in intents]
     for record in model._default_manager.using(intents[0]._state.db).filter(intent_id__in=ids):
         by_intent[record.intent_id].append(record)

@@ -14,7 +14,7 @@ from notifications.models import Hold, Intent, ProviderHealth
 from notifications.policy.holds import Scope, hold_on
 from notifications.providers.lanes import accounts_for
 from notifications.reports.wording import NOUNS, PASSING, REASONS, mask_within, why
-from notifications.states import WAITING, State
+from notifications.states import WAITING, Reason, State
 
 
 class Verdict(NamedTuple):
@@ -55,11 +55,16 @@ def verdict_on(intent: Intent) -> Verdict:
 
 def verdicts_on(intents: Sequence[Intent]) -> list[Verdict]:
     """For intents of one database, in a fixed number of queries."""
-    obstacles = _Obstacles(intents[0]._state.db or "") if intents else None
-    return [_verdict(intent, obstacles and obstacles.delay_of(intent)) for intent in intents]
+    if not intents:
+        return []
+    obstacles = _Obstacles(intents[0]._state.db or "")
+    return [_verdict(intent, obstacles.delay_of(intent)) for intent in intents]
 
 
 def _verdict(intent: Intent, delay: Verdict | None) -> Verdict:
+    if (intent.state, intent.reason) == (State.UNCONFIRMED, Reason.UNSETTLED):
+        closed = f"The {NOUNS[intent.channel]} may have reached {intent.provider}, and staff closed it."
+        return Verdict(closed, REASONS[intent.reason][1])
     standing = (
         _NO_RECEIPTS if intent.state == State.SUBMITTED and intent.finished_at else _STANDING[intent.state]
     )

@@ -3,6 +3,7 @@
 import re
 
 from notifications.addresses import mask
+from notifications.policy.breaker import STALLED
 from notifications.states import Cause, Channel, Reason, State, SuppressionReason
 
 NOUNS: dict[str, str] = {Channel.EMAIL: "email", Channel.SMS: "SMS"}
@@ -139,4 +140,6 @@ def mask_within(text: str) -> str:
 
 
 def why(reason: str) -> str:
+    if reason == STALLED:  # a provider's trouble, and never an intent's reason
+        return "it accepts messages and confirms no delivery"
     return REASONS[reason][0] if reason in REASONS else reason

@@ -7,6 +7,8 @@ from typing import Any
 
 from babel.dates import format_timedelta
 from django import template
+from django.contrib.admin.sites import all_sites
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -45,6 +47,12 @@ _TONES: dict[str, str] = {
 def page(context: template.Context, name: str, /, *args: object, **query: object) -> str:
     visit: Visit = context["visit"]
     return visit.url(name, *args, **query)
+
+
+@register.simple_tag
+def visit_of(request: HttpRequest) -> Visit:
+    """For a page that one of Django's own views renders."""
+    return Visit(request, next(site for site in all_sites if site.name == request.current_app))
 
 
 @register.filter

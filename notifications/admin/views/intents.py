@@ -77,7 +77,7 @@ def _message(visit: Visit, intent: Intent) -> tuple[Email | Sms | None, str]:
 
 def _timeline(visit: Visit, intent: Intent, **context: Any) -> HttpResponse:
     related = listed_intents(visit.using).filter(event=intent.event_id, recipient_id=intent.recipient_id)
-    suppressions = in_force(visit.using, timezone.now()).filter(address_digest=intent.address_digest)
+    suppressions = in_force(visit.using, timezone.now()).filter(address_digest__in=[intent.address_digest])
     return visit.render(
         "timeline",
         f"Intent {intent.pk}",

@@ -8,7 +8,6 @@ from notifications.addresses import mask
 from notifications.admin.actions import ReasonForm, Values, act, form_of
 from notifications.admin.views.intents import intent_of
 from notifications.admin.visits import Visit
-from notifications.exceptions import ActionRefused
 from notifications.ledger.audit import Staff
 from notifications.ledger.people import STORED_MAIL
 from notifications.operations import resending
@@ -31,13 +30,11 @@ def resend(visit: Visit, pk: int) -> HttpResponse:
     doubtful = resending.may_have_arrived(intent)
     if not doubtful:
         del form.fields["understood"]
-    if intent.type == STORED_MAIL:  # a password-reset link must not be redirected
-        del form.fields["address"]
+    if intent.type == STORED_MAIL:  # the operation refuses to redirect it
+        form.fields["address"] = forms.CharField(required=False, widget=forms.HiddenInput, label="")
 
     def perform(staff: Staff, values: Values) -> HttpResponse:
-        if visit.request.POST.get("address") and "address" not in values:
-            raise ActionRefused("Mail from Django's email backend can only go to its own address.")
-        second = resending.resend(visit.using, staff, pk, address=values.get("address") or None)
+        second = resending.resend(visit.using, staff, pk, address=values["address"] or None)
         messages.success(visit.request, f"Intent {pk} was resent once, as intent {second.pk}.")
         return visit.redirect("intent_change", second.pk)
 
