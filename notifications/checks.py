@@ -17,6 +17,7 @@ from notifications.catalog import declared_types
 from notifications.exceptions import InvalidAddress
 from notifications.http.webhooks import webhook_problems
 from notifications.notification_types import templated_types
+from notifications.policy.permission import read_allow_list_entry
 from notifications.providers import ADAPTERS, adapter_class, build_provider
 from notifications.rendering.checking import declaration_problems
 
@@ -35,7 +36,7 @@ def check_settings(**_: Any) -> list[CheckMessage]:
             Error(problem, id="notifications.E003")
             for problem in [*_provider_problems()] or webhook_problems()
         ),
-        *(Error(problem, id="notifications.E004") for problem in _sender_problems()),
+        *(Error(problem, id="notifications.E004") for problem in _address_problems()),
         *(Error(problem, id="notifications.E005") for problem in declaration_problems()),
     ]
 
@@ -100,7 +101,7 @@ def _provider_problems() -> Iterator[str]:
             yield f"{path}: {error}"
 
 
-def _sender_problems() -> Iterator[str]:
+def _address_problems() -> Iterator[str]:
     senders = {
         f"The sender of the type {name!r}": kind.sender
         for name, kind in declared_types().items()
@@ -111,3 +112,6 @@ def _sender_problems() -> Iterator[str]:
             parse_mailbox(sender)
         except InvalidAddress as error:
             yield f"{what} is not valid. {error}"
+    for index, entry in enumerate(conf.settings().allow_list or ()):
+        if not read_allow_list_entry(entry, conf.settings().sms.default_country):
+            yield f"NOTIFICATIONS['ALLOW_LIST'][{index}] is not an email address, a phone number or an @domain."

@@ -55,7 +55,7 @@ def test_consent_follows_the_sellers_choice_and_number(listing):
 
     seller.phone = "+14155550124"
     seller.save()
-    assert (Consent.objects.count(), in_force.count()) == (2, 1)
+    assert in_force.get().pk > Consent.objects.earliest("pk").pk
 
     seller.wants_sms = False
     seller.save()

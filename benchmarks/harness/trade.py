@@ -1,4 +1,4 @@
-"""A trading day: orders saved one by one through the marketplace's own hook, with an email and an SMS each."""
+"""Orders saved one by one through the marketplace's own hook, with an email and an SMS each."""
 
 import json
 import time

@@ -9,6 +9,7 @@ from notifications.ledger.digests import address_digest, digest_sql
 from notifications.ledger.sql import as_json, fetch
 from notifications.ledger.suppressions import RECIPIENT, STILL_UNLIFTED, Stored
 from notifications.models import Consent, Preference
+from notifications.states import Purpose
 
 
 class NewConsent(NamedTuple):
@@ -96,7 +97,16 @@ def withdraw(
         in_force = in_force.filter(purpose=purpose)
     theirs = in_force.filter(recipient_id=recipient_id)
     if address:
-        theirs |= in_force.filter(address_digest=address_digest(address))
+        at_address = in_force.filter(address_digest=address_digest(address))
+        theirs |= at_address
+        # A refusal with nothing to withdraw is recorded too, or importing an older opt-in would undo it.
+        unrecorded = {purpose} if purpose else set(map(str, Purpose))
+        unrecorded -= set(at_address.values_list("purpose", flat=True))
+        whose = {"recipient_id": recipient_id, "channel": channel, "address_digest": address_digest(address)}
+        Consent.objects.using(using).bulk_create(
+            Consent(purpose=refused, given_at=now, withdrawn_at=now, withdrawal_source=source, **whose)
+            for refused in sorted(unrecorded)
+        )
     return theirs.update(withdrawn_at=now, withdrawal_source=source)
 
 

@@ -54,27 +54,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="AuditEntry",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("at", models.DateTimeField(db_index=True)),
-                ("actor", models.TextField()),
-                ("action", models.TextField(blank=True, db_collation="C", default="")),
-                ("reason", models.TextField(default="")),
-                ("intent_id", models.BigIntegerField(db_index=True, null=True)),
-                ("details", models.JSONField(default=dict)),
-            ],
-            options={
-                "verbose_name_plural": "audit entries",
-                "default_permissions": ("view",),
-            },
-        ),
-        migrations.CreateModel(
             name="CountedSms",
             fields=[
                 ("intent_id", models.BigIntegerField(primary_key=True, serialize=False)),
@@ -264,6 +243,38 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(db_index=True)),
+                ("actor", models.TextField()),
+                ("action", models.TextField(blank=True, db_collation="C", default="")),
+                ("reason", models.TextField(default="")),
+                ("intent_id", models.BigIntegerField(db_index=True, null=True)),
+                ("details", models.JSONField(default=dict)),
+            ],
+            options={
+                "verbose_name_plural": "audit entries",
+                "default_permissions": ("view",),
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(
+                            ("intent_id__isnull", True),
+                            models.Q(("details__has_key", "bulk_action"), _negated=True),
+                            _connector="OR",
+                        ),
+                        fields=["id"],
+                        name="notifications_audit_log",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(

@@ -1,6 +1,10 @@
 from django.db import models
+from django.db.models import Q
 
 from notifications.models.columns import code
+
+# A bulk action stands in the log once. Its entry for each intent is in that intent's timeline.
+IN_THE_LOG = Q(intent_id__isnull=True) | ~Q(details__has_key="bulk_action")
 
 
 class AuditEntry(models.Model):
@@ -16,3 +20,4 @@ class AuditEntry(models.Model):
     class Meta:
         default_permissions = ("view",)
         verbose_name_plural = "audit entries"
+        indexes = [models.Index(name="notifications_audit_log", fields=["id"], condition=IN_THE_LOG)]

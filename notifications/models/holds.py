@@ -24,7 +24,6 @@ class Hold(models.Model):
     def __str__(self) -> str:
         """What it stops. A cohort is only counted, since this text reaches logs and error messages."""
         parts = [
-            f"the {self.queue} queue" if self.queue else "all sending",
             self.channel and f"channel {self.channel}",
             self.provider and f"provider {self.provider}",
             self.type and f"type {self.type}",
@@ -32,4 +31,6 @@ class Hold(models.Model):
             self.batch and f"batch {self.batch}",
             self.cohort and f"a cohort of {len(self.cohort):,}",
         ]
-        return ", ".join(str(part) for part in parts if part)
+        narrowed = [str(part) for part in parts if part]
+        work = f"the {self.queue} queue" if self.queue else "sending" if narrowed else "all sending"
+        return ", ".join([work, *narrowed])

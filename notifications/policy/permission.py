@@ -1,6 +1,5 @@
 """The one decision on who may be contacted, taken just before each attempt."""
 
-from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 from typing import NamedTuple, Protocol
@@ -68,18 +67,18 @@ def _allow_listed(destination: str, allow_list: tuple[str, ...], country: str | 
 
 @lru_cache(maxsize=8)
 def _read_allow_list(allow_list: tuple[str, ...], country: str | None) -> frozenset[str]:
-    """Each entry is an address, or `@domain` for all of one domain. Anything else allows nobody."""
-    entries = set()
-    for entry in allow_list:
-        local, at, domain = entry.strip().partition("@")
-        with suppress(InvalidAddress):
-            if not at:
-                entries.add(normalise_phone(entry, country))
-            elif local in ("", "*"):
-                entries.add(normalise_email(f"a@{domain}")[1:])
-            else:
-                entries.add(match_key(normalise_email(entry)))
-    return frozenset(entries)
+    return frozenset(filter(None, (read_allow_list_entry(entry, country) for entry in allow_list)))
+
+
+def read_allow_list_entry(entry: str, country: str | None) -> str | None:
+    """An address, or `@domain` for all of one domain. Anything else allows nobody."""
+    local, at, domain = entry.strip().partition("@")
+    try:
+        if not at:
+            return normalise_phone(entry, country)
+        return normalise_email(f"a@{domain}")[1:] if local in ("", "*") else match_key(normalise_email(entry))
+    except InvalidAddress:
+        return None
 
 
 def _end_of_quiet_hours(timezone: str, hours: tuple[int, int] | None, now: datetime) -> datetime | None:

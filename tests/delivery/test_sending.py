@@ -4,7 +4,15 @@ from email import message_from_bytes, policy
 import pytest
 from django.utils import timezone
 
-from notifications.api import RetryPolicy, cancel, notify, notify_many, set_preference, withdraw_consent
+from notifications.api import (
+    RetryPolicy,
+    cancel,
+    notify,
+    notify_many,
+    record_consent,
+    set_preference,
+    withdraw_consent,
+)
 from notifications.delivery import sending
 from notifications.models import Attempt, Suppression
 from notifications.providers.smtp import Smtp
@@ -148,6 +156,15 @@ def test_sms_needs_consent_that_still_stands(pipeline, simulator):
     assert [standing(never), standing(withdrawn)] == [("skipped", "no_consent")] * 2
     assert standing(given) == ("submitted", "")
     assert [message.destination for message in simulator["twilio"].received] == ["+14155550103"]
+
+
+def test_a_refusal_outlasts_an_older_opt_in_that_is_recorded_afterwards(pipeline):
+    to = seller(phone="+14155550123")
+    assert withdraw_consent(to, source="settings") == 0
+    record_consent(to, source="old list", at=timezone.now() - timedelta(days=1))
+    intent = order_sms(consent=False)
+    pipeline("twilio").drain()
+    assert standing(intent) == ("skipped", "no_consent")
 
 
 def test_a_channel_without_a_provider_is_skipped(pipeline):
