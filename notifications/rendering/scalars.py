@@ -68,6 +68,8 @@ def freeze_str(value: Any, freezing: Freezing) -> str:
 
 
 def freeze_int(value: Any, _: Freezing) -> int:
+    if isinstance(value, Decimal) and value.is_finite() and value.adjusted() < 19 and value == int(value):
+        value = int(value)  # some languages write the JSON number 1 as 1.0
     whole = isinstance(value, int) and not isinstance(value, bool)
     if (whole or (isinstance(value, str) and _INTEGER.fullmatch(value))) and abs(int(value)) < 2**63:
         return int(value)
