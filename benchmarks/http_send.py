@@ -1,13 +1,15 @@
-"""Emails a second, draining a backlog into the simulator's Resend API. It is timed as `send` is."""
+"""Emails a second, draining a backlog into the simulator's Resend API.
+
+It is timed as `send` is. post_office sends through Anymail.
+"""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.contenders import Contender, OursOverHttp, PostOfficeWithAnymail
 from benchmarks.harness.table import Table
-from benchmarks.send import drain
+from benchmarks.send import race
 
 SIZE = 10_000
 
@@ -26,11 +28,4 @@ def sweep(latency: int) -> list[Contender]:
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    size = bench.options.size or SIZE
-    for latency, field in FIELDS.items():
-        if bench.options.latency in (None, latency):
-            contenders = [field[0], *sweep(latency)] if bench.options.sweep else field
-            yield bench.compare(
-                f"Draining {size:,} emails over HTTP at {latency} ms of latency, post_office through Anymail",
-                {str(one): partial(drain, bench, one, size, latency, "resend") for one in contenders},
-            )
+    return race(bench, "resend", bench.options.size or SIZE, FIELDS, sweep)

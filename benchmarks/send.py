@@ -5,7 +5,7 @@ in one transaction, and the clock runs from its commit until the server has ever
 own records say so. We render inside that time; the rivals are handed the same emails already rendered.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import product
@@ -44,13 +44,22 @@ def sweep(latency: int) -> list[Contender]:
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    size = bench.options.size or SIZE
-    for latency, field in FIELDS.items():
+    return race(bench, "smtp", bench.options.size or SIZE, FIELDS, sweep)
+
+
+def race(
+    bench: Bench,
+    kind: str,
+    size: int,
+    fields: Mapping[int, Sequence[Contender]],
+    rivals_to_sweep: Callable[[int], list[Contender]],
+) -> Iterator[Table]:
+    for latency, field in fields.items():
         if bench.options.latency in (None, latency):
-            contenders = [field[0], *sweep(latency)] if bench.options.sweep else field
+            contenders = [field[0], *rivals_to_sweep(latency)] if bench.options.sweep else field
             yield bench.compare(
-                f"Draining {size:,} emails at {latency} ms of SMTP latency",
-                {str(contender): partial(drain, bench, contender, size, latency) for contender in contenders},
+                f"Draining {size:,} emails at {latency} ms of {'SMTP' if kind == 'smtp' else 'HTTP'} latency",
+                {str(one): partial(drain, bench, one, size, latency, kind) for one in contenders},
             )
 
 

@@ -82,7 +82,7 @@ class Gate:
             quota,
             wanted,
             spacing=pacing.spacing(rate),
-            lead=pacing.LEAD,
+            lead=pacing.LEAD if quota == "next_send_at" else 0,  # a lookup opens no attempt
             horizon=horizon,
         )
         now = time.monotonic()
