@@ -81,13 +81,16 @@ STATIC_URL = "static/"
 # Serves the admin's few files from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
+log_level = os.environ.get("LOG_LEVEL", "").upper() or "WARNING"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"class": "notifications.telemetry.formatter.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": os.environ.get("LOG_LEVEL", "").upper() or "WARNING"},
+    "root": {"handlers": ["stderr"], "level": log_level},
     "loggers": {
+        "notifications": {"level": log_level},  # a Celery worker resets the root's level to its own
+        "celery": {"level": "WARNING" if log_level == "INFO" else log_level},  # or it logs every tick
         # Django's own handlers would print errors' text and query strings. Below INFO it logs SQL.
         "django": {"handlers": [], "level": "INFO"},
         "django.server": {"handlers": [], "propagate": True},

@@ -11,14 +11,15 @@ from datetime import datetime, timedelta
 
 from notifications.catalog import NotificationType, declared_types
 from notifications.conf import settings
-from notifications.ledger.tallies import ALL_TIME, PERIOD, history, period_of
+from notifications.ledger.tallies import ALL_TIME, PERIOD, PERIODS_KEPT_FOR, history, period_of
 from notifications.reports.waiting import seen_overdue
 from notifications.states import WAITING, Channel, Reason, State
 
 LATELY = timedelta(hours=1)
 TARGET = 0.99
 
-_UNSENT = WAITING | {State.SENDING, State.UNKNOWN}
+# Not `sending`, where a scheduled intent has lost its reason and would look like an old arrival.
+_UNSENT = WAITING | {State.UNKNOWN}
 _WAITS_ON_PURPOSE = (Reason.SCHEDULED, Reason.FALLBACK, Reason.QUIET_HOURS)
 
 
@@ -57,11 +58,10 @@ def periods_by_channel(using: str, now: datetime, span: timedelta) -> dict[str, 
     counts = history(using, ["channel", "type", "state", "reason", "latency > 0", "on_time"], since)
     changes: dict[tuple[str, str], dict[datetime, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for start, groups in counts.items():
-        # The database's clock may be a little ahead of ours.
-        period = min(start, starts[-1])
+        start = min(start, starts[-1])  # the database's clock may be a little ahead of ours
         for (channel, type, *standing), count in groups.items():
             for name in _counts_as(*standing):
-                changes[channel, type][period][name] += count
+                changes[channel, type][start][name] += count
 
     series = {str(channel): [Period(start) for start in starts] for channel in Channel}
     seen = seen_overdue(using, now)
@@ -78,12 +78,16 @@ def periods_by_channel(using: str, now: datetime, span: timedelta) -> dict[str, 
             period.abandoned += max(change["abandoned"], 0)
             period.failed += max(change["failed"], 0)
             # Of those unsent, only the recent arrivals can still be within their budget.
-            first = period_of(end - budget)
-            recent = range((period.start - first) // PERIOD + 1) if unsent else ()
-            arrivals = sum(by_period[first + PERIOD * step]["arrived"] for step in recent)
-            period.overdue += max(unsent - arrivals, seen.pop((channel, type), 0))
+            older = unsent and unsent - _arrivals(by_period, end - budget, period.start)
+            is_knowable = now - (end - budget) < PERIODS_KEPT_FOR - PERIOD
+            period.overdue += max(older if is_knowable else 0, seen.pop((channel, type), 0))
             unsent -= change["unsent"]
     return series
+
+
+def _arrivals(by_period: dict[datetime, Counter[str]], since: datetime, last: datetime) -> int:
+    first = period_of(since)
+    return sum(change["arrived"] for start, change in by_period.items() if first <= start <= last)
 
 
 def _waits_for_quiet_hours(channel: str, type: str) -> bool:

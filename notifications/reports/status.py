@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from notifications.ledger import tallies
 from notifications.ledger.holds import unreleased
@@ -42,7 +43,7 @@ def status_of(using: str, now: datetime) -> Status:
     )
 
 
-def states_of(using: str, **filters: str) -> dict[str, int]:
+def states_of(using: str, **filters: Any) -> dict[str, int]:
     counts = tallies.totals(using, ["state"], pruned=False, **filters)
     return {str(state): counts.get((state,), 0) for state in State}
 

@@ -93,6 +93,11 @@ def plant(event, address, title=BODY):
     return notify("new_order", event=event, to=to, context=ORDER | {"listing_title": title})
 
 
+def endings(intents):
+    wait_for(lambda: not any(reloaded(intent).due_at for intent in intents))
+    return {(intent.state, intent.note) for intent in map(reloaded, intents)}
+
+
 @pytest.mark.parametrize(("level", "sentry_is"), [("INFO", "ours"), ("DEBUG", "the host's")])
 def test_nothing_planted_reaches_a_log_metric_redis_flower_or_sentry(
     refusing_database,
@@ -118,7 +123,7 @@ def test_nothing_planted_reaches_a_log_metric_redis_flower_or_sentry(
             "PYTHONPATH": str(tmp_path),
         }
     # Jinja's own error for this would quote the title.
-    text = template_dir / "new_order/v1/en/email.txt"
+    text = template_dir / "new_order/v1/en/email.subject.txt"
     text.write_text(text.read_text() + "{% if not item_count %}{{ {}[listing_title] }}{% endif %}")
     providers = simulator.providers("resend", "twilio")
     providers["resend"]["ADAPTER"] = "tests.telemetry.observers.Careless"
@@ -127,7 +132,7 @@ def test_nothing_planted_reaches_a_log_metric_redis_flower_or_sentry(
         running = workers(PROVIDERS=providers, POLL_INTERVALS=["PT1S"], environment=environment)
         wait_for(lambda: len(json.loads(flower("/api/workers?refresh=1"))) == len(Queue) + 1)
         delivered = plant("order:1", ADDRESS)
-        wait_for(lambda: {reloaded(intent).state for intent in delivered} == {"delivered"})
+        assert endings(delivered) == {("delivered", "")}
 
         defective = [
             plant(f"order:{name}", f"{name}.{ADDRESS}")[0]
@@ -135,13 +140,14 @@ def test_nothing_planted_reaches_a_log_metric_redis_flower_or_sentry(
         ]
         context = ORDER | {"listing_title": BODY, "item_count": 0}
         unrendered = notify("new_order", event="order:2", to=seller(email=ADDRESS), context=context)[0]
-        wait_for(lambda: reloaded(unrendered).reason == "render_error")
+        endings([unrendered])
+        assert reloaded(unrendered).reason == "render_error"
         wait_for(lambda: len({event["message"] for event in sentry.events}) >= 3)
 
         simulator.set_reply("resend", 422, {"name": "validation_error", "message": f"{ADDRESS}: {BODY}"})
         simulator.set_reply("twilio", 400, {"code": 21211, "message": f"{PHONE} is not valid"})
         refused = plant("order:3", ADDRESS)
-        wait_for(lambda: {reloaded(intent).state for intent in refused} == {"failed"})
+        assert endings(refused) == {("failed", "")}
 
         def work_in_flower():
             return {

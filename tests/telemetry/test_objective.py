@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from notifications.api import cancel, notify, notify_many, record_consent
+from notifications.ledger import tallies
 from notifications.ledger.audit import Staff
 from notifications.operations.pausing import park_held, pause
 from notifications.reports import waiting
@@ -110,3 +111,13 @@ def test_a_text_that_waits_for_morning_is_never_a_miss(pipeline, declare, config
     later(seconds=1)
     lately = dashboard_of("default", timezone.now()).lately
     assert (lately.submitted, lately.missed) == (1, 0)
+
+
+def test_a_budget_longer_than_the_tallies_remember_raises_no_false_alarm(declare, later):
+    declare("digest", objective=timedelta(days=7))
+    order_email(type="digest")
+    later(days=3)
+    tallies.forget_old_periods("default", timezone.now())
+    assert figures() == (0, 0, 0, 0)
+    later(days=5)
+    assert figures() == (0, 0, 0, 1)

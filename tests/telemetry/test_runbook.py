@@ -20,6 +20,9 @@ def test_the_runbooks_commands_work_in_order(pipeline, template_dir, configure, 
     shutil.copytree(template_dir / "new_order/v1", template_dir / "new_order/v2")
     configure(TEMPLATE_DIRS=[template_dir])
     pipeline("resend")
+    for number, (state, reason) in enumerate([("review", "attempts_spent"), ("failed", "unfamiliar")]):
+        stuck = Intent.objects.filter(pk=order_email("bob@example.com", number + 100).pk)
+        stuck.update(state=state, reason=reason, queue="", due_at=None)
     run("templates rollout new_order 2 --percent 100 --reason test")
     run("suppressions add ann@example.com --reason test")
     order_email("ann@example.com")
@@ -30,6 +33,7 @@ def test_the_runbooks_commands_work_in_order(pipeline, template_dir, configure, 
         run(line)
 
     assert list(Intent.objects.filter(state="pending").values_list("version", "batch")) == [(1, "import-814")]
+    assert Intent.objects.filter(reason="replayed").count() == 1
 
 
 def test_the_docs_name_every_metric_and_only_real_alerts(settings):
