@@ -128,7 +128,7 @@ def _through_http(bench: Bench, size: int) -> Figures:
         groups = [numbers[start : start + MAX_ITEMS] for start in range(0, len(numbers), MAX_ITEMS)]
         return partial(post, [f'{{"items": [{",".join(map(_item, group))}]}}'.encode() for group in groups])
 
-    gunicorn = ("-m", "gunicorn", "config.wsgi", "--bind", f"{LOOPBACK}:{port}")
+    gunicorn = ("-m", "gunicorn", "config.wsgi", "--bind", f"{LOOPBACK}:{port}", "--no-control-socket")
     with bench.python(*gunicorn, HTTP_API=1, SECRET_KEY=secrets.token_hex()) as server:
         server.wait_until(lambda: is_listening(port))
         with ThreadPoolExecutor(1) as client:

@@ -92,7 +92,8 @@ class SubmissionFile:
         if (kind, keys) != self._layout:
             self._layout = (kind, keys)
             self._note_columns(keys, {key for _, key, _ in columns})
-        texts, context = {}, _whole_context(row)
+        texts: dict[str, str] = {}
+        context = _whole_context(row)
         for name, key, base in columns:
             if not isinstance(value := row.value(key), str):
                 if value is not None:

@@ -60,7 +60,15 @@ def test_schemathesis_finds_no_server_error_or_undescribed_reply(database_url, r
         "HTTP_API": "1",
         "SECRET_KEY": secrets.token_hex(),
     }
-    gunicorn = [sys.executable, "-m", "gunicorn", "config.wsgi", "--bind", f"{LOOPBACK}:{port}"]
+    gunicorn = [
+        sys.executable,
+        "-m",
+        "gunicorn",
+        "config.wsgi",
+        "--bind",
+        f"{LOOPBACK}:{port}",
+        "--no-control-socket",
+    ]
     with Child(gunicorn, log=tmp_path / "log", cwd=PROJECT, env=environ | variables) as server:
         server.wait_until(lambda: is_listening(port))
         run = subprocess.run(

@@ -5,6 +5,8 @@ from decimal import Decimal
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
 from notifications.models import AuditEntry, Intent
 from tests.http_api.service import order, refusal, welcome
@@ -135,3 +137,19 @@ def test_a_database_error_is_answered_and_logged_without_its_text(service, monke
     assert refusal(service.post("events", order())) == (503, "unavailable")
     assert "api.failed" in caplog.text
     assert "ann@" not in caplog.text
+
+
+def test_whatever_the_fields_hold_a_repeat_creates_nothing_and_conflicts_with_nothing(service):
+    texts, events = st.text(st.characters(), max_size=6), iter(range(10_000))
+    values = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
+
+    @given(
+        st.dictionaries(st.sampled_from(["id", "phone", "name", "locale", "timezone"]), texts, max_size=2),
+        st.dictionaries(st.sampled_from(list(order()["context"])), values, max_size=1),
+    )
+    def submit_twice(to, context):
+        item = order(next(events), to, context)
+        [first], [second] = service.results(item), service.results(item)
+        assert second == ("already_there" if first == "created" else first)
+
+    submit_twice()
