@@ -19,13 +19,13 @@ def run(line):
 def test_the_runbooks_commands_work_in_order(pipeline, template_dir, configure, settings):
     shutil.copytree(template_dir / "new_order/v1", template_dir / "new_order/v2")
     configure(TEMPLATE_DIRS=[template_dir])
-    pipeline("resend")
+    run("suppressions add ann@example.com --reason test")
+    order_email("ann@example.com")
+    pipeline("resend").drain()
     for number, (state, reason) in enumerate([("review", "attempts_spent"), ("failed", "unfamiliar")]):
         stuck = Intent.objects.filter(pk=order_email("bob@example.com", number + 100).pk)
         stuck.update(state=state, reason=reason, queue="", due_at=None)
     run("templates rollout new_order 2 --percent 100 --reason test")
-    run("suppressions add ann@example.com --reason test")
-    order_email("ann@example.com")
     notify_many([order_notice(1)], batch="import-814")
 
     blocks = re.findall(r"```sh\n(.*?)```", (settings.BASE_DIR / "docs/runbook.md").read_text(), re.DOTALL)
