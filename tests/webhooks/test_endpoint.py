@@ -23,7 +23,7 @@ def only(*names):
 
 def test_a_receipt_is_stored_before_the_answer_and_applied_after_it(account, settings, caplog):
     settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.contrib.auth.middleware.LoginRequiredMiddleware"]
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.INFO, logger="notifications")
     intent = account.send(Fate.HARD_BOUNCE)
 
     assert post(account.name, account.receipt(News.HARD_BOUNCE)).status_code == 200
