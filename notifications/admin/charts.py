@@ -43,7 +43,12 @@ def objective_chart(series: Sequence[Period]) -> Chart:
 
 def volume_chart(series: Sequence[Period]) -> Chart:
     def stack(period: Period) -> Stack:
-        return [("busy", period.on_time), ("warn", period.late), ("bad", period.abandoned)]
+        return [
+            ("busy", period.on_time),
+            ("quiet", period.excused),
+            ("warn", period.late),
+            ("bad", period.abandoned),
+        ]
 
     highest = max(2, *(period.submitted + period.abandoned for period in series))
     step = 2 * 10 ** max(0, math.floor(math.log10(highest / 4)))  # even, so that the middle level is whole
@@ -75,6 +80,6 @@ def _time(period: Period) -> str:
 
 def _title(period: Period) -> str:
     return (
-        f"{_time(period)}: {period.on_time:,} on time, {period.late:,} late, "
+        f"{_time(period)}: {period.on_time:,} on time, {period.late:,} late, {period.excused:,} quiet hours, "
         f"{period.abandoned:,} given up, {period.overdue:,} overdue"
     )

@@ -36,4 +36,9 @@ def listed_intents(using: str) -> QuerySet[Intent]:
 
 def intents_page(using: str, before: int | None, state: str = "", **filters: Any) -> Listing[Intent]:
     intents = listed_intents(using)
+    if state and before is None:
+        # As a range, which only the index on state can order. Asked for a common state by name, the
+        # planner would walk back to its latest row through every newer row of another.
+        latest = intents.filter(state__range=(state, state)).order_by("-state", "-pk")
+        before = (latest.values_list("pk", flat=True).first() or 0) + 1
     return page_of(intents.filter(state=state) if state else intents, before, Q(**filters))

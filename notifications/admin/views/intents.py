@@ -77,7 +77,7 @@ def _message(visit: Visit, intent: Intent) -> tuple[Email | Sms | None, str]:
 
 def _timeline(visit: Visit, intent: Intent, **context: Any) -> HttpResponse:
     related = listed_intents(visit.using).filter(event=intent.event_id, recipient_id=intent.recipient_id)
-    suppressions = in_force(visit.using, timezone.now()).filter(address_digest__in=[intent.address_digest])
+    suppressions, digest = in_force(visit.using, timezone.now()), intent.address_digest
     return visit.render(
         "timeline",
         f"Intent {intent.pk}",
@@ -87,7 +87,7 @@ def _timeline(visit: Visit, intent: Intent, **context: Any) -> HttpResponse:
         related=sorted(related.exclude(pk=intent.pk)[:PAGE], key=lambda other: other.pk)
         if intent.event_id
         else [],
-        suppressions=list(suppressions),
+        suppressions=list(suppressions.filter(address_digest=digest)) if digest else [],
         # It may hold a password-reset link, which a provider's reply or a bounce may quote.
         sealed=intent.type == STORED_MAIL,
         **context,
