@@ -18,6 +18,8 @@ NAMES = [
     if not module.ispkg and module.name != "__main__"
 ]
 
+DEFAULT = ["send", "intake"]  # the others take from one to twenty-five minutes each
+
 
 def positive(text: str) -> int:
     if int(text) < 1:
@@ -27,7 +29,9 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)} (default: all)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)} (default: {' '.join(DEFAULT)})"
+    )
     parser.add_argument(
         "--size", type=positive, help="items in a run, instead of each benchmark's own number"
     )
@@ -44,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = vars(parse_arguments())
-    names, json_file = arguments.pop("names") or NAMES, arguments.pop("json")
+    names, json_file = arguments.pop("names") or DEFAULT, arguments.pop("json")
     with open_bench(Options(**arguments)) as bench:
         report = {"machine": bench.describe_machine(), "tables": []}
         print(report["machine"])

@@ -48,7 +48,7 @@ def run(bench: Bench) -> Iterator[Table]:
 def drain(bench: Bench, traffic: int, held: int) -> Figures:
     ours, total = Ours(100), WARM_UP + traffic
     with Receiver(bench, 0) as receiver, ExitStack() as stack:
-        workers = [stack.enter_context(child) for child in ours.start(bench, receiver.smtp_port)]
+        workers = [stack.enter_context(child) for child in ours.start(bench, receiver.port)]
         ours.enqueue(range(WARM_UP))
         Meter(workers, {}).wait_for(lambda: submitted() == WARM_UP, timeout=120)
 

@@ -60,7 +60,7 @@ def drain(bench: Bench, receiver: Receiver, numbers: range, periods: dict[str, s
     """Emails sent a second, and intents pruned a second meanwhile."""
     with bench.python(
         *("manage.py", "notifications", "run"),
-        SMTP_URL=f"smtp://{LOOPBACK}:{receiver.smtp_port}?concurrency={SENDER.concurrency}",
+        SMTP_URL=f"smtp://{LOOPBACK}:{receiver.port}?concurrency={SENDER.concurrency}",
         DJANGO_SETTINGS_MODULE="config.settings",
         NOTIFICATIONS_JSON=json.dumps({"RETENTION": periods}),
     ) as workers:

@@ -33,7 +33,7 @@ TOKEN = "benchmark"
 
 def run(bench: Bench) -> Iterator[Table]:
     small = bench.options.size or SMALL
-    bench._reset()
+    bench.reset()
     with override_settings(NOTIFICATIONS={**settings.NOTIFICATIONS, "METRICS_TOKEN": TOKEN}):
         _grow(0, small)
         readers = {name: read for name, read in _readers().items() if bench.options.only in name}

@@ -89,7 +89,6 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": log_level},
     "loggers": {
-        "notifications": {"level": log_level},  # a Celery worker resets the root's level to its own
         "celery": {"level": "WARNING" if log_level == "INFO" else log_level},  # or it logs every tick
         # Django's own handlers would print errors' text and query strings. Below INFO it logs SQL.
         "django": {"handlers": [], "level": "INFO"},

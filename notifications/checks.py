@@ -114,4 +114,4 @@ def _address_problems() -> Iterator[str]:
             yield f"{what} is not valid. {error}"
     for index, entry in enumerate(conf.settings().allow_list or ()):
         if not read_allow_list_entry(entry, conf.settings().sms.default_country):
-            yield f"NOTIFICATIONS['ALLOW_LIST'][{index}] is not an email address, a phone number or an @domain."
+            yield f"NOTIFICATIONS['ALLOW_LIST'][{index}] is not an address, a number or an @domain."

@@ -19,7 +19,7 @@ def test_the_example_settings_work_and_are_refused_for_deployment(configure, sim
     [
         ({"SENDR": "a@example.com"}, "Did you mean 'SENDER'?"),
         ({"SENDER": "nobody"}, "NOTIFICATIONS['SENDER'] is not valid"),
-        ({"ALLOW_LIST": ["@shop.test", "shop.test"]}, "['ALLOW_LIST'][1] is not an email address"),
+        ({"ALLOW_LIST": ["@shop.test", "shop.test"]}, "['ALLOW_LIST'][1] is not an address"),
         ({"SEND_WORKERS": 0}, "['SEND_WORKERS']: Input should be greater than 0. It is 0."),
         ({"PROVIDERS": {"mail": {"ADAPTER": "smpt"}}}, "['ADAPTER'] is 'smpt'"),
         ({"PROVIDERS": {"mail": {"ADAPTER": "resend"}}}, "api_key"),

@@ -57,7 +57,7 @@ class Bench:
         table = Table(title, {name: [] for name in contenders if self.options.only in name})
         for _ in range(self.options.rounds):
             for name, runs in table.runs.items():
-                self._reset()
+                self.reset()
                 runs.append(contenders[name]())
                 figure, value = next(iter(runs[-1].items()))
                 print(f"  {name}: {value:,.1f} {figure}", file=sys.stderr)
@@ -69,7 +69,7 @@ class Bench:
         log = self.logs / f"{time.monotonic_ns()}.log"
         return Child([sys.executable, *arguments], log=log, cwd=ROOT, env=environment)
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
         connections.close_all()
         with psycopg.connect(self.postgres.url, autocommit=True) as connection:
             connection.execute("DROP DATABASE bench WITH (FORCE)")
@@ -90,6 +90,7 @@ def open_bench(options: Options) -> Iterator[Bench]:
             DJANGO_SETTINGS_MODULE="benchmarks.harness.settings",
             DATABASE_URL=postgres.create_database("bench"),
             REDIS_URL=broker.url,
+            RIVAL_MEDIA_ROOT=logs,
         )
         django.setup()
         call_command("migrate", run_syncdb=True, verbosity=0)

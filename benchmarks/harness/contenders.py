@@ -61,11 +61,13 @@ class OursOverHttp(Ours):
     def dialect(self, port: int) -> Dialect:
         return DIALECTS[self.kind](Account(self.kind), f"http://{LOOPBACK}:{port}")
 
-    def environment(self, port: int) -> dict[str, str]:
+    def provider(self, port: int) -> dict[str, Any]:
         dialect = self.dialect(port)
         options = {"base_url": dialect.url, **dialect.options()}
-        account = {"ADAPTER": self.kind, "OPTIONS": options, "CONCURRENCY": self.concurrency, **self.account}
-        notifications = json.dumps({"PROVIDERS": {self.kind: account}, **self.settings})
+        return {"ADAPTER": self.kind, "OPTIONS": options, "CONCURRENCY": self.concurrency, **self.account}
+
+    def environment(self, port: int) -> dict[str, str]:
+        notifications = json.dumps({"PROVIDERS": {self.kind: self.provider(port)}, **self.settings})
         return {"NOTIFICATIONS_JSON": notifications, "DJANGO_SETTINGS_MODULE": "config.settings"}
 
     def start(self, bench: Bench, port: int) -> list[Child]:

@@ -14,7 +14,6 @@ _open_directly = build_opener(ProxyHandler({})).open
 class Receiver:
     def __init__(self, bench: Bench, latency_ms: int, kind: str = "smtp") -> None:
         self._kind, self.port, self._control_port = kind, free_port(), free_port()
-        self.smtp_port = self.port
         options = (f"--control-port={self._control_port}", f"--latency={latency_ms / 1000}")
         self.child = bench.python("-m", "notifications.simulator", f"{kind}:{self.port}", *options)
         self.child.wait_until(lambda: is_listening(self._control_port))

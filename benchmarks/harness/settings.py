@@ -8,6 +8,7 @@ from notifications.simulator.dialects.base import API_KEY
 
 INSTALLED_APPS = [*INSTALLED_APPS, "post_office", "benchmarks.rivals"]
 
+MEDIA_ROOT = os.environ["RIVAL_MEDIA_ROOT"]  # where post_office keeps attachments
 EMAIL_HOST = "127.0.0.1"
 EMAIL_PORT = int(os.environ.get("RIVAL_SMTP_PORT", "0"))
 POST_OFFICE = {

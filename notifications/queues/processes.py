@@ -94,6 +94,7 @@ def _serve(member: Member, supervisor: int) -> None:
         without_gossip=True,
         without_mingle=True,
         quiet=True,
+        loglevel=logging.getLogger().level,  # or Celery would replace the host's with its own default
     ).start()
 
 
