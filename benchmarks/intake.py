@@ -1,6 +1,7 @@
 """Notifications taken in a second, from the call to its commit, in bulk and one at a time.
 
 post_office is measured both ways that it offers: storing a finished email, and storing a template's context.
+We are measured with an email-only type, and with the order alert, which also records its skipped SMS.
 Nobody's time includes rendering, or building the arguments.
 """
 
@@ -39,7 +40,8 @@ def _compare(bench: Bench, title: str, size: int, ours: Callable, theirs: Callab
     return bench.compare(
         title,
         {
-            "notifications": partial(_time, size, _notices, ours, pending),
+            "notifications, one intent each": partial(_time, size, _welcomes, ours, pending),
+            "notifications, two intents each": partial(_time, size, _notices, ours, pending),
             "post_office, finished emails": partial(_time, size, _finished, theirs, Email.objects.count),
             "post_office, render_on_delivery": partial(_time, size, _deferred, theirs, Email.objects.count),
         },
@@ -60,6 +62,13 @@ def _time(size: int, make: Callable[[range], list], take_in: Callable, stored: C
 
 def _notices(numbers: range) -> list[Notice]:
     return [orders.notice(number) for number in numbers]
+
+
+def _welcomes(numbers: range) -> list[Notice]:
+    return [
+        Notice("seller_welcome", event=f"signup:{number}", to=notice.to, context=notice.context)
+        for number, notice in enumerate(_notices(numbers))
+    ]
 
 
 def _finished(numbers: range) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from benchmarks.harness.meter import Meter, wait_until_idle
 from benchmarks.harness.receiver import Receiver
 from benchmarks.harness.table import Figures, Table
 
-SIZE = 20_000
+SIZE = 16_000
 WARM_UP = 4
 # The task-per-message design is slow, and its rate does not depend on the backlog.
 MOST_TASKS = 3000

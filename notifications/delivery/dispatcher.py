@@ -53,7 +53,9 @@ class Window:
         begun = 0 if self.stalled else max(self.outstanding - outstanding, 0)
         self.pace += (begun / elapsed - self.pace) * (1 - math.exp(-elapsed / 0.4))
         self.outstanding, self.measured_at, self.stalled = outstanding, now, stalled
-        return math.ceil(min(max(self.pace, self.floor), LARGEST_WINDOW)) - outstanding
+        size = math.ceil(min(max(self.pace, self.floor), LARGEST_WINDOW))
+        # Topping up a nearly full window would cost a statement and a message for every few rows.
+        return size - outstanding if outstanding <= size * 0.6 else 0
 
 
 class Dispatcher(Background):

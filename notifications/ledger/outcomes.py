@@ -11,7 +11,7 @@ from django.db.models import CharField, Model, TextField
 from notifications.evidence import Evidence
 from notifications.ledger import suppressions
 from notifications.ledger.snapshots import Snapshot, lock_snapshots
-from notifications.ledger.sql import as_json, fetch_by_index, transaction
+from notifications.ledger.sql import as_json, fetch_prepared, transaction
 from notifications.models import Attempt, Intent, Observation
 from notifications.policy import classifier
 from notifications.policy.progress import Origin, Progress
@@ -138,7 +138,7 @@ def _write(using: str, changes: Sequence[Change]) -> set[int]:
         "attempts": as_json(attempts),
         "observations": as_json(observations),
     }
-    [(written,)] = fetch_by_index(using, _statement(using, bool(attempts), bool(observations)), params)
+    [(written,)] = fetch_prepared(using, _statement(using, bool(attempts), bool(observations)), params)
     return set(msgspec.json.decode(written))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from notifications.ledger.sql import as_json, fetch_by_index
+from notifications.ledger.sql import as_json, fetch_by_index, fetch_prepared
 from notifications.policy.progress import Progress
 from notifications.states import SuppressionReason
 
@@ -92,7 +92,7 @@ _decode_sendables = msgspec.json.Decoder(list[Sendable]).decode
 
 
 def load_snapshots(using: str, ids: Collection[int]) -> list[Snapshot]:
-    return _decode_snapshots(fetch_by_index(using, _SNAPSHOTS, {"ids": as_json(list(ids))})[0][0])
+    return _decode_snapshots(fetch_prepared(using, _SNAPSHOTS, {"ids": as_json(list(ids))})[0][0])
 
 
 def lock_snapshots(using: str, ids: Collection[int]) -> list[Snapshot]:
@@ -103,4 +103,4 @@ def lock_snapshots(using: str, ids: Collection[int]) -> list[Snapshot]:
 
 
 def load_sendables(using: str, ids: Collection[int], now: datetime) -> list[Sendable]:
-    return _decode_sendables(fetch_by_index(using, _SENDABLES, {"ids": as_json(list(ids)), "now": now})[0][0])
+    return _decode_sendables(fetch_prepared(using, _SENDABLES, {"ids": as_json(list(ids)), "now": now})[0][0])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import msgspec
 from django.db import connections
@@ -16,6 +17,7 @@ _WORKER_SETTINGS = """
     SET LOCAL enable_hashjoin = off; SET LOCAL jit = off;
     SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '10s';
 """
+_prepared: WeakKeyDictionary[Any, dict[str, str] | None] = WeakKeyDictionary()
 _encode = msgspec.json.Encoder().encode
 
 
@@ -40,6 +42,35 @@ def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> lis
         with transaction(using):
             return fetch(using, statement, params)
     return fetch(using, _WORKER_SETTINGS + statement, params)
+
+
+def fetch_prepared(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """`fetch_by_index` for the statements of every step, where planning would cost as much as the work."""
+    connection = connections[using]
+    if connection.in_atomic_block or (prepared := _prepared_on(using)) is None:
+        return fetch_by_index(using, statement, params)
+    if statement not in prepared:
+        names = [name for name in params if f"%({name})s" in statement]
+        numbered = statement % {name: f"${number}" for number, name in enumerate(names, 1)}
+        handle, arguments = f"notifications_{len(prepared)}", ", ".join(f"%({name})s" for name in names)
+        with connection.cursor() as cursor:
+            cursor.execute(f"PREPARE {handle} AS {numbered}")
+        prepared[statement] = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {handle}({arguments})"
+    return fetch_by_index(using, prepared[statement], params)
+
+
+def _prepared_on(using: str) -> dict[str, str] | None:
+    """What this connection has prepared, or None if it cannot rely on that."""
+    connection = connections[using]
+    connection.ensure_connection()
+    if (raw := connection.connection) not in _prepared:
+        # A pooler gives each transaction any server connection. It shows by announcing a made-up process id.
+        is_direct = fetch(using, "SELECT pg_backend_pid()", {}) == [(raw.info.backend_pid,)]
+        # With these options, psycopg may drop every prepared statement to tidy up its own.
+        options = connection.settings_dict["OPTIONS"]
+        is_plain = not options.keys() & {"pool", "prepare_threshold", "server_side_binding"}
+        _prepared[raw] = {} if is_direct and is_plain else None
+    return _prepared[raw]
 
 
 @contextmanager

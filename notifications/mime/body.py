@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from notifications.exceptions import RenderError
 from notifications.messages import Attachment, Email
-from notifications.mime.headers import MAX_LINE, header, one_line
+from notifications.mime.headers import MAX_LINE, header, header_text
 
 MAX_FILENAME = 255
 
@@ -74,7 +74,7 @@ def _file(attachment: Attachment) -> bytes:
 
 
 def _filename(name: str) -> str:
-    name = one_line(name[-MAX_FILENAME:])  # the end holds the extension
+    name = header_text(name[-MAX_FILENAME:])  # the end holds the extension
     if not name:
         return ""
     if _PLAIN_FILENAME.fullmatch(name):

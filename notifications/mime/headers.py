@@ -85,14 +85,14 @@ def checked_address(address: str) -> str:
     return address
 
 
-def one_line(text: str) -> str:
+def header_text(text: str) -> str:
     return (text if text.isprintable() else _CONTROLS.sub(" ", text)).strip()
 
 
 def header(name: str, value: str) -> str:
     if not _HEADER_NAME.fullmatch(name):
         raise RenderError("A header's name must be 1 to 76 ASCII characters, without spaces or colons.")
-    value, key = one_line(value), name.lower()
+    value, key = header_text(value), name.lower()
     if key in _ADDRESS_HEADERS:
         mailboxes = (Mailbox(address, shown) for shown, address in getaddresses([value]))
         return f"{name}: {_mailboxes(mailboxes)}\r\n"
@@ -113,7 +113,7 @@ def _is_taken(key: str, email: Email) -> bool:
 
 
 def _subject(text: str) -> str:
-    text = one_line(text)
+    text = header_text(text)
     # A reader would decode text that only looks like an encoded word.
     return ("=?" not in text and _literal("Subject", text)) or _encoded("Subject", text)
 
@@ -145,7 +145,7 @@ def _mailboxes(mailboxes: Iterable[Mailbox]) -> str:
 
 def _mailbox(mailbox: Mailbox) -> str:
     address = checked_address(mailbox.address)
-    name = one_line(mailbox.name[:MAX_NAME])
+    name = header_text(mailbox.name[:MAX_NAME])
     if not name:
         return address
     if name.isascii() and "=?" not in name:

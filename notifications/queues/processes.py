@@ -1,5 +1,6 @@
 """Running the workers and beat as child processes, and starting again any that dies."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -48,6 +49,9 @@ def supervise(wanted: Iterable[Member], announce: Callable[[Member, int | None],
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: stopping.set())
     connections.close_all()  # a connection must not be shared across a fork
+    # The collector would otherwise walk all that was imported, and copy its pages into every child.
+    gc.freeze()
+    gc.set_threshold(20_000)
     children: dict[Member, BaseProcess] = {}
 
     def start(member: Member) -> None:
