@@ -79,5 +79,5 @@ class Provider(ABC, Generic[MessageT]):
         """Try the credentials without sending: ACCEPTED or REFUSED. None if there is no way to ask."""
         return None
 
-    async def close(self) -> None:  # noqa: B027 - an adapter may hold nothing open
+    async def close(self) -> None:
         """Drop the open connections."""

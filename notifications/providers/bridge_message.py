@@ -9,7 +9,7 @@ from typing import Any
 from django.core.mail import EmailMultiAlternatives
 
 from notifications.messages import Attachment, Email, Mailbox
-from notifications.mime.headers import MAX_NAME, REFERENCE_HEADER, extra_headers, one_line
+from notifications.mime.headers import MAX_NAME, REFERENCE_HEADER, extra_headers, header_text
 
 _UNALTERED = policy.SMTPUTF8.clone(refold_source="none")
 
@@ -28,9 +28,9 @@ class BridgedMessage(EmailMultiAlternatives):
 
     def __init__(self, email: Email, payload: bytes) -> None:
         name = next((shown.name for shown in email.to if shown.address == email.destination), "")
-        headers = {key: one_line(value) for key, value in extra_headers(email) if key.lower() != "cc"}
+        headers = {key: header_text(value) for key, value in extra_headers(email) if key.lower() != "cc"}
         super().__init__(
-            subject=one_line(email.subject),
+            subject=header_text(email.subject),
             body=email.text,
             from_email=_written(email.sender),
             to=[_written(Mailbox(email.destination, name))],
@@ -46,7 +46,7 @@ class BridgedMessage(EmailMultiAlternatives):
             if file.content_id:
                 self.attachments.append(_inline(file))  # `attach` warns of this class from Django 6.0
             else:
-                self.attach(one_line(file.filename), file.content, file.content_type)
+                self.attach(header_text(file.filename), file.content, file.content_type)
 
     def message(self, **_: Any) -> Any:
         return message_from_bytes(self._payload, _Mime, policy=_UNALTERED)
@@ -54,7 +54,7 @@ class BridgedMessage(EmailMultiAlternatives):
 
 def _written(mailbox: Mailbox) -> str:
     # Django would decode a name that looks like an encoded word, and raise if it hid a line break.
-    name = one_line(mailbox.name[:MAX_NAME]).replace("=?", "= ?")
+    name = header_text(mailbox.name[:MAX_NAME]).replace("=?", "= ?")
     return f'"{quote(name)}" <{mailbox.address}>' if name else mailbox.address
 
 
@@ -63,6 +63,6 @@ def _inline(file: Attachment) -> MIMEBase:
     part = MIMEBase(maintype, subtype)
     part.set_payload(file.content)
     encoders.encode_base64(part)
-    part.add_header("Content-ID", f"<{one_line(file.content_id)}>")
-    part.add_header("Content-Disposition", "inline", filename=one_line(file.filename))
+    part.add_header("Content-ID", f"<{header_text(file.content_id)}>")
+    part.add_header("Content-Disposition", "inline", filename=header_text(file.filename))
     return part

@@ -8,24 +8,24 @@ from email.utils import quote
 
 from notifications.exceptions import RenderError
 from notifications.messages import Attachment, Email, Mailbox
-from notifications.mime.headers import checked_address, message_id, one_line
+from notifications.mime.headers import checked_address, header_text, message_id
 
 _ADDRESSING = frozenset({"to", "cc", "bcc", "resent-to", "resent-cc", "resent-bcc", "x-smtpapi"})
 
 
 def mailbox_text(mailbox: Mailbox) -> str:
     address = checked_address(mailbox.address)
-    return f'"{quote(one_line(mailbox.name))}" <{address}>' if mailbox.name else address
+    return f'"{quote(header_text(mailbox.name))}" <{address}>' if mailbox.name else address
 
 
 def extra_headers(email: Email) -> dict[str, str]:
-    return {name: one_line(value) for name, value in email.headers if name.lower() not in _ADDRESSING}
+    return {name: header_text(value) for name, value in email.headers if name.lower() not in _ADDRESSING}
 
 
 def headers_with_id(email: Email) -> dict[str, str]:
     """With our own Message-ID, by which some mailboxes drop a repeat."""
     others = {name: value for name, value in extra_headers(email).items() if name.lower() != "message-id"}
-    return others | {"Message-ID": one_line(message_id(email))}
+    return others | {"Message-ID": header_text(message_id(email))}
 
 
 def encoded(attachment: Attachment) -> str:

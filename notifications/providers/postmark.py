@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from notifications.evidence import Evidence, InboundText
 from notifications.messages import Email
-from notifications.mime.headers import checked_address, one_line
+from notifications.mime.headers import checked_address, header_text
 from notifications.providers import fields, http, webhooks
 from notifications.providers.base import Capabilities, WebhookRequest
 from notifications.providers.documents import list_at, raw, status_of, text_at, time_at
@@ -75,7 +75,7 @@ class Postmark(http.HttpProvider[Email]):
         payload: dict[str, Any] = {
             "From": fields.mailbox_text(message.sender),
             "To": checked_address(message.destination),
-            "Subject": one_line(message.subject),
+            "Subject": header_text(message.subject),
             "TextBody": message.text,
             "Headers": [{"Name": name, "Value": value} for name, value in headers.items()],
             "Metadata": {"reference": message.reference},

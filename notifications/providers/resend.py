@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from notifications.evidence import Evidence, InboundText
 from notifications.messages import Email
-from notifications.mime.headers import checked_address, one_line
+from notifications.mime.headers import checked_address, header_text
 from notifications.providers import fields, http, webhooks
 from notifications.providers.base import Capabilities, WebhookRequest
 from notifications.providers.documents import raw, status_of, text_at, time_at, value_at
@@ -63,7 +63,7 @@ class Resend(http.HttpProvider[Email]):
         payload: dict[str, Any] = {
             "from": fields.mailbox_text(message.sender),
             "to": [checked_address(message.destination)],
-            "subject": one_line(message.subject),
+            "subject": header_text(message.subject),
             "text": message.text,
             "tags": [{"name": "reference", "value": message.reference}],
         }

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from notifications.evidence import Evidence, InboundText
 from notifications.exceptions import WebhookRefused
 from notifications.messages import Email, Mailbox
-from notifications.mime.headers import checked_address, one_line
+from notifications.mime.headers import checked_address, header_text
 from notifications.providers import fields, http, webhooks
 from notifications.providers.base import Capabilities, WebhookRequest
 from notifications.providers.documents import list_at, raw, status_of, text_at, time_at
@@ -63,7 +63,7 @@ class SendGrid(http.HttpProvider[Email]):
         payload: dict[str, Any] = {
             "personalizations": [{"to": [recipient], "custom_args": {"reference": message.reference}}],
             "from": _mailbox(message.sender),
-            "subject": one_line(message.subject) or " ",
+            "subject": header_text(message.subject) or " ",
             "content": [{"type": kind, "value": text} for kind, text in bodies if text]
             or [{"type": "text/plain", "value": " "}],
             "headers": fields.headers_with_id(message),
@@ -150,7 +150,7 @@ def _public_key(text: str) -> ec.EllipticCurvePublicKey | None:
 
 
 def _mailbox(mailbox: Mailbox) -> dict[str, str]:
-    name = one_line(mailbox.name)
+    name = header_text(mailbox.name)
     return {"email": checked_address(mailbox.address)} | ({"name": name} if name else {})
 
 
