@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError, call_command
 
-from notifications.management.subcommands import send as command
+from notifications.management.subcommands import send as send_command
 from notifications.models import AuditEntry, Intent
+from tests.commands import command
 from tests.http_api.service import order
 from tests.shop import count
 
@@ -24,13 +25,13 @@ WELCOME = ("--type", "seller_welcome", "--event", "onboarding")
 @pytest.fixture
 def send(tmp_path, monkeypatch):
     """The command's lines, and last its error if it had one."""
-    monkeypatch.setattr(command, "ROWS_PER_COMMIT", 2)
+    monkeypatch.setattr(send_command, "ROWS_PER_COMMIT", 2)
 
     def run(lines, *options):
         path, out = tmp_path / "rows", io.StringIO()
         path.write_text("\n".join(lines), errors="surrogateescape")
         try:
-            call_command("notifications", "send", str(path), *options, stdout=out)
+            command("send", path, *options, out=out)
         except CommandError as error:
             out.write(f"Error: {error}")
         return out.getvalue()

@@ -38,4 +38,4 @@ def read_regions(read: Callable[[str], Found]) -> Readings[Found]:
 
 def note_failure(region: str) -> None:
     _failed_at[region] = time.monotonic()
-    log_event(logging.WARNING, "region_unreachable", region=region)
+    log_event(logging.WARNING, "database.unavailable", region=region)

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.conf import settings as django_settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.transaction import non_atomic_requests
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
@@ -14,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from notifications.admin.regions import DATABASE_DOWN, note_failure
 from notifications.admin.visits import Visit
+from notifications.http.serving import never_atomic
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -68,7 +67,4 @@ class Section(ModelAdmin):
         guarded = self.admin_site.admin_view(
             sensitive_post_parameters()(require_http_methods(list(page.methods))(view))
         )
-        # With ATOMIC_REQUESTS, Django would connect to every region first, and fail if one is down.
-        for alias in django_settings.DATABASES:
-            guarded = non_atomic_requests(alias)(guarded)
-        return guarded
+        return never_atomic(guarded)

@@ -52,9 +52,8 @@ class _Part(Message):
         return super().get_content_type().replace("message/", "text/x-")
 
     def set_raw(self, name: str, value: str) -> None:
-        super().set_raw(
-            name, value[:MAX_TEXT]
-        )  # splitting a huge header into parameters takes quadratic time
+        # Splitting a huge header into parameters takes quadratic time.
+        super().set_raw(name, value[:MAX_TEXT])
 
 
 _REPORT_TYPE = re.compile(r"text/x-(?:(?:global-)?delivery-status|feedback-report)")

@@ -1,4 +1,4 @@
-"""What a check of DNS records has to say."""
+"""What a check of the domain or the deployment has to say."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,7 +12,7 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    check: str  # SPF, DKIM, DMARC or alignment
+    check: str  # such as SPF or broker
     level: Level
     found: str
     fix: str = ""

@@ -15,6 +15,7 @@ from notifications.exceptions import UnreadableInput
 from notifications.files.numbers import plain_number
 from notifications.files.reader import Progress, read_rows
 from notifications.files.rows import Row, RowError, column_key
+from notifications.files.times import zoned_time
 from notifications.identifiers import LONGEST
 from notifications.rendering import from_cells
 from notifications.rendering.variables import BadDeclaration, variables_of
@@ -147,10 +148,8 @@ def _key(text: str, name: str) -> str:
 
 def _time(text: str) -> datetime | None:
     """A zone is required: a guess would send at the wrong hour."""
-    try:
-        time = datetime.fromisoformat(text) if text else None
-        if time is None or time.tzinfo:
-            return time
-    except ValueError:
-        pass
+    if not text:
+        return None
+    if time := zoned_time(text):
+        return time
     raise UnreadableInput("Write send_at with its time zone, such as 2030-02-01T09:30:00+01:00.")

@@ -28,6 +28,15 @@ def read_time(text: str) -> datetime | None:
         raise UnreadableInput(f"A date or its time zone cannot be read. {_FIX}") from None
 
 
+def zoned_time(text: str) -> datetime | None:
+    """For where a guess would do harm: None unless it is ISO 8601 and names its zone."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return time if time.tzinfo else None
+
+
 def _parse(text: str) -> datetime:
     if _UNIX_SECONDS.fullmatch(text):
         return datetime.fromtimestamp(float(text), UTC)

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from http import HTTPStatus
 
-from django.conf import settings as django_settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, InterfaceError
-from django.db.transaction import non_atomic_requests
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
@@ -16,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from notifications.conf import settings
+from notifications.http.serving import never_atomic, plain
 from notifications.reports.status import heartbeats_of, silent_among
 from notifications.telemetry.metrics import exposition
 
@@ -23,25 +22,22 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def _for_machines(view: View) -> View:
-    view = login_not_required(never_cache(require_safe(view)))
-    for alias in django_settings.DATABASES:  # or under ATOMIC_REQUESTS one region's outage would fail it
-        view = non_atomic_requests(alias)(view)
-    return view
+    return never_atomic(login_not_required(never_cache(require_safe(view))))
 
 
 @_for_machines
 def metrics(request: HttpRequest) -> HttpResponse:
     if not settings().metrics_token:
-        return _plain(HTTPStatus.FORBIDDEN, "Metrics are off until NOTIFICATIONS['METRICS_TOKEN'] is set.")
+        return plain(HTTPStatus.FORBIDDEN, "Metrics are off until NOTIFICATIONS['METRICS_TOKEN'] is set.")
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not constant_time_compare(token, settings().metrics_token):
-        response = _plain(HTTPStatus.UNAUTHORIZED, "Send the header `Authorization: Bearer METRICS_TOKEN`.")
+        response = plain(HTTPStatus.UNAUTHORIZED, "Send the header `Authorization: Bearer METRICS_TOKEN`.")
         response["WWW-Authenticate"] = "Bearer"
         return response
     try:
         return HttpResponse(exposition(), content_type="text/plain; version=0.0.4; charset=utf-8")
     except ImproperlyConfigured as error:
-        return _plain(HTTPStatus.NOT_IMPLEMENTED, str(error))
+        return plain(HTTPStatus.NOT_IMPLEMENTED, str(error))
 
 
 @_for_machines
@@ -69,11 +65,7 @@ def _silent_in(using: str) -> list[str] | None:
 
 
 def _verdict(is_well: bool) -> HttpResponse:
-    return _plain(HTTPStatus.OK, "ok") if is_well else _plain(HTTPStatus.SERVICE_UNAVAILABLE, "not ok")
-
-
-def _plain(status: HTTPStatus, text: str) -> HttpResponse:
-    return HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
+    return plain(HTTPStatus.OK, "ok") if is_well else plain(HTTPStatus.SERVICE_UNAVAILABLE, "not ok")
 
 
 urlpatterns = [

@@ -7,11 +7,9 @@ from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-from django.conf import settings as django_settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.signals import setting_changed
 from django.db import Error as DatabaseError
-from django.db.transaction import non_atomic_requests
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.urls import re_path
@@ -23,6 +21,7 @@ from django.views.decorators.http import require_POST
 from notifications.conf import settings
 from notifications.evidence import Evidence, InboundText
 from notifications.exceptions import UnreadableInput, WebhookRefused
+from notifications.http.serving import never_atomic, plain
 from notifications.ledger import receipts
 from notifications.ledger.sql import transaction
 from notifications.logs import log_defect, log_event
@@ -44,6 +43,7 @@ def _forget_providers(**_: Any) -> None:
     _provider.cache_clear()
 
 
+@never_atomic
 @csrf_exempt
 @login_not_required
 @sensitive_post_parameters()
@@ -51,7 +51,7 @@ def _forget_providers(**_: Any) -> None:
 def webhook(request: HttpRequest, account: str) -> HttpResponse:
     configured = settings().providers.get(account)
     if not configured or not configured.webhook_url:
-        return _plain(HTTPStatus.NOT_FOUND, "No provider account of this name has a WEBHOOK_URL.")
+        return plain(HTTPStatus.NOT_FOUND, "No provider account of this name has a WEBHOOK_URL.")
     try:
         if (body := _body_within_limit(request)) is None:
             return _refuse(account, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, TOO_LARGE)
@@ -76,13 +76,9 @@ def webhook(request: HttpRequest, account: str) -> HttpResponse:
         return _refuse(account, HTTPStatus.SERVICE_UNAVAILABLE, reason)
     except Exception as error:
         log_defect("webhook.failed", error, provider=account)
-        return _plain(HTTPStatus.SERVICE_UNAVAILABLE, "It could not be stored. Try again later.")
+        return plain(HTTPStatus.SERVICE_UNAVAILABLE, "It could not be stored. Try again later.")
     return HttpResponse(NOTHING_TO_SAY, content_type="text/xml")
 
-
-# Or ATOMIC_REQUESTS would make each region's webhooks depend on every other region's database.
-for _alias in django_settings.DATABASES:
-    webhook = non_atomic_requests(_alias)(webhook)
 
 # With or without the slash, as a provider does not follow a redirect.
 urlpatterns = [re_path(r"^webhooks/(?P<account>[a-z0-9_-]+)/?$", webhook, name="webhook")]
@@ -133,8 +129,4 @@ def _signs_no_body(provider: Provider[Any]) -> bool:
 
 def _refuse(account: str, status: HTTPStatus, reason: str) -> HttpResponse:
     log_event(logging.WARNING, "webhook.refused", provider=account, status=status.value, reason=reason)
-    return _plain(status, reason)
-
-
-def _plain(status: HTTPStatus, text: str) -> HttpResponse:
-    return HttpResponse(text, content_type="text/plain; charset=utf-8", status=status)
+    return plain(status, reason)

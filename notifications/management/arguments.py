@@ -1,29 +1,36 @@
 """Options that several subcommands share."""
 
 import getpass
-import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _SubParsersAction
+from collections.abc import Callable
+from typing import TypeAlias
 
-from django.core.management.base import OutputWrapper
-from django.core.serializers.json import DjangoJSONEncoder
-
-from notifications.conf import settings
 from notifications.ledger.audit import Staff
 
-
-def add_regions(parser: ArgumentParser) -> None:
-    parser.add_argument("--region", action="append", help="only this region; by default all")
+Actions: TypeAlias = "_SubParsersAction[ArgumentParser]"
 
 
-def chosen_regions(options: Namespace) -> dict[str, str]:
-    """Each chosen region with its database alias."""
-    return {region: settings().database_of(region) for region in options.region or settings().regions}
+def named(text: str) -> str:
+    """An unset shell variable must not widen an action to everything."""
+    if not text.strip():
+        raise ArgumentTypeError("must not be empty")
+    return text
 
 
-def add_reason(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--reason", default="", help="why, for the audit log; required unless it is a dry run"
-    )
+def add_actions(parser: ArgumentParser) -> Actions:
+    return parser.add_subparsers(title="actions", dest="action", required=True, metavar="ACTION")
+
+
+def add_action(actions: Actions, name: str, act: Callable[..., object]) -> ArgumentParser:
+    """The function becomes `options.act`, and its docstring the action's help."""
+    parser = actions.add_parser(name, help=act.__doc__, description=act.__doc__)
+    parser.set_defaults(act=act)
+    return parser
+
+
+def add_reason(parser: ArgumentParser, default: str = "") -> None:
+    need = "optional" if default else "required for any change"
+    parser.add_argument("--reason", default=default, help=f"why, for the audit log; {need}")
     parser.add_argument("--by", help="who, for the audit log; by default the system user")
 
 
@@ -33,7 +40,3 @@ def staff_of(options: Namespace) -> Staff:
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def write_json(out: OutputWrapper, value: object) -> None:
-    out.write(json.dumps(value, indent=2, cls=DjangoJSONEncoder))

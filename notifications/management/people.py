@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from notifications.exceptions import ActionRefused
-from notifications.management.arguments import add_reason, add_regions
+from notifications.management.arguments import add_reason
+from notifications.management.regions import add_regions
 
 
 def add_person(parser: ArgumentParser) -> None:

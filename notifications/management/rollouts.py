@@ -1,21 +1,15 @@
 """The actions of `notifications templates` that choose and compare versions."""
 
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import asdict
 
-from django.core.management.base import CommandError, OutputWrapper
+from django.core.management.base import OutputWrapper
 
-from notifications.exceptions import ActionRefused
 from notifications.ledger.audit import Staff
-from notifications.management.arguments import (
-    add_json,
-    add_reason,
-    add_regions,
-    chosen_regions,
-    staff_of,
-    write_json,
-)
+from notifications.management.arguments import Actions, add_action, add_json, add_reason, staff_of
+from notifications.management.output import write_json
+from notifications.management.regions import add_regions, chosen_regions, in_each_region
 from notifications.notification_types import templated_types
 from notifications.operations import rollouts
 from notifications.policy.rollouts import Figures
@@ -24,10 +18,10 @@ from notifications.reports.rollouts import RolloutReport, rollout_report
 Move = Callable[[str, Staff, Namespace], str]
 
 
-def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
+def add_rollout_actions(actions: Actions) -> None:
     def add_move(name: str, move: Move) -> ArgumentParser:
-        parser = actions.add_parser(name, help=move.__doc__, description=move.__doc__)
-        parser.set_defaults(act=_in_each_region, move=move)
+        parser = add_action(actions, name, move)
+        parser.set_defaults(act=_move_everywhere, move=move)
         parser.add_argument("type")
         add_reason(parser)
         add_regions(parser)
@@ -41,8 +35,7 @@ def add_actions(actions: "_SubParsersAction[ArgumentParser]") -> None:
     add_move("rollback", _roll_back).add_argument("number", type=version, metavar="version", nargs="?")
     add_move("retire", _retire).add_argument("number", type=version, metavar="version")
 
-    status = actions.add_parser("status", help=_status.__doc__, description=_status.__doc__)
-    status.set_defaults(act=_status)
+    status = add_action(actions, "status", _status)
     status.add_argument("type", nargs="?")
     add_json(status)
     add_regions(status)
@@ -56,17 +49,9 @@ def percentage(text: str) -> int:
     return int(text.removesuffix("%"))
 
 
-def _in_each_region(options: Namespace, out: OutputWrapper) -> None:
-    """A refusal in one region does not keep a rollback from the others."""
-    staff, regions, refusals = staff_of(options), chosen_regions(options), []
-    for region, using in regions.items():
-        where = f"{region}: " if len(regions) > 1 else ""
-        try:
-            out.write(where + options.move(using, staff, options))
-        except ActionRefused as refusal:
-            refusals.append(f"{where}{refusal}")
-    if refusals:
-        raise CommandError("\n".join(refusals))
+def _move_everywhere(options: Namespace, out: OutputWrapper) -> None:
+    staff = staff_of(options)
+    in_each_region(options, out, lambda using: [options.move(using, staff, options)], everywhere=True)
 
 
 def _roll_out(using: str, staff: Staff, options: Namespace) -> str:
@@ -98,7 +83,7 @@ def _retire(using: str, staff: Staff, options: Namespace) -> str:
     rollouts.retire(using, staff, options.type, options.number)
     if options.number == templated_types()[options.type].version:
         return f"{options.type} v{options.number} is retired. Declare the active version before deleting it."
-    return f"{options.type} v{options.number} is retired. Its files can be deleted."
+    return f"{options.type} v{options.number} is retired. Delete its files once its receipts are in."
 
 
 def _status(options: Namespace, out: OutputWrapper) -> None:

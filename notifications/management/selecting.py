@@ -1,6 +1,5 @@
 """The command line of quarantine, cancel, replay and reissue."""
 
-import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
@@ -8,21 +7,19 @@ from datetime import datetime
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from notifications.management.acting import add_traits, given, in_each_region, named, only_database
-from notifications.management.arguments import add_reason, add_regions, staff_of
+from notifications.files.times import zoned_time
+from notifications.management.arguments import add_reason, named, staff_of
+from notifications.management.output import ProgressTimer
+from notifications.management.regions import add_regions, in_each_region, one_database
+from notifications.management.scopes import add_traits, given
 from notifications.models import BulkAction
 from notifications.operations import bulk
 from notifications.operations.bulk import Action, Selection
 
-REPORT_EVERY = 2.0  # seconds
-
 
 def _moment(text: str) -> datetime:
-    try:
-        if (moment := datetime.fromisoformat(text)).tzinfo:
-            return moment
-    except ValueError:
-        pass
+    if moment := zoned_time(text):
+        return moment
     raise ArgumentTypeError("give a time with its zone, such as 2026-03-01T14:00Z")
 
 
@@ -47,7 +44,7 @@ def run(action: Action, options: Namespace, out: OutputWrapper, version: int | N
     filters["reason"] = options.cause or ""  # --reason is the audit log's
     selection = Selection(**filters)
     if selection.ids:
-        only_database(options)
+        one_database(options)
 
     def rehearse(using: str) -> Iterator[str]:
         found = bulk.preview(using, action, selection, version)
@@ -63,11 +60,10 @@ def run(action: Action, options: Namespace, out: OutputWrapper, version: int | N
 
 
 def carry_out(using: str, bulk_id: int) -> Iterator[str]:
-    reported_at = time.monotonic()
+    timer = ProgressTimer()
     try:
         while not (action := bulk.advance(using, bulk_id)).finished_at:
-            if time.monotonic() > reported_at + REPORT_EVERY:
-                reported_at = time.monotonic()
+            if timer.is_due():
                 yield f"  {action.seen:,} of {action.total:,}"
     except KeyboardInterrupt:
         raise CommandError(f"The workers will finish it, unless you run: actions --stop {bulk_id}") from None

@@ -43,10 +43,6 @@ def explain(query: str, *, using: str | None = None) -> list[Explanation]:
     return [item for database in databases for item in explanations_of(find_intents(database, query))]
 
 
-def explanation_of(intent: Intent) -> Explanation:
-    return explanations_of([intent])[0]
-
-
 def explanations_of(intents: Sequence[Intent]) -> list[Explanation]:
     """For intents of one database, in a fixed number of queries."""
     return [

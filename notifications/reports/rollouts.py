@@ -44,10 +44,8 @@ def rollout_reports(using: str) -> list[RolloutReport]:
 def rollout_report(using: str, type: str) -> RolloutReport:
     kind = get_type(type)
     rollout, on_disk = rollouts.current(using, kind), template_hashes(kind)
-    figures, unsent = (
-        figures_since_start(rollout, all_time_figures(using, type)),
-        unsent_by_version(using, type),
-    )
+    figures = figures_since_start(rollout, all_time_figures(using, type))
+    unsent = unsent_by_version(using, type)
     versions = [
         VersionReport(
             version,

@@ -15,6 +15,7 @@ from notifications.ledger.digests import address_digest
 from notifications.ledger.snapshots import split_reference
 from notifications.ledger.sql import fetch_by_index
 from notifications.models import Event, FrozenInputs, Intent, Observation
+from notifications.reports.listings import listed_intents
 from notifications.text import clean_text
 
 MOST_RESULTS = 200
@@ -44,7 +45,7 @@ def find_intents(using: str, query: str) -> list[Intent]:
 
 
 def load_intents(using: str, ids: list[int]) -> list[Intent]:
-    found = Intent.objects.using(using).filter(pk__in=ids).select_related("event").defer("context")
+    found = listed_intents(using).filter(pk__in=ids)
     return sorted(found, key=lambda intent: intent.pk)
 
 

@@ -36,9 +36,7 @@ def status_of(using: str, now: datetime) -> Status:
             str(queue): max(wait.age for wait in waiting if wait.queue == queue) for queue in WORK_QUEUES
         },
         heartbeats=heartbeats_of(using, now),
-        tripped=dict(
-            ProviderHealth.objects.using(using).filter(tripped_at__isnull=False).values_list("name", "cause")
-        ),
+        tripped=tripped_providers(using),
         holds=unreleased(using).count(),
     )
 
@@ -46,6 +44,12 @@ def status_of(using: str, now: datetime) -> Status:
 def states_of(using: str, **filters: Any) -> dict[str, int]:
     counts = tallies.totals(using, ["state"], pruned=False, **filters)
     return {str(state): counts.get((state,), 0) for state in State}
+
+
+def tripped_providers(using: str) -> dict[str, str]:
+    """Each account whose breaker is open, with the cause."""
+    tripped = ProviderHealth.objects.using(using).filter(tripped_at__isnull=False)
+    return dict(tripped.values_list("name", "cause"))
 
 
 def heartbeats_of(using: str, now: datetime) -> Heartbeats:

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from notifications.conf import settings
-from notifications.ledger.holds import holds_in_force
-from notifications.models import Hold, Intent, ProviderHealth
+from notifications.ledger.holds import holds_in_force, unreleased
+from notifications.models import Intent
 from notifications.policy.holds import Scope, hold_on
 from notifications.providers.lanes import accounts_for
+from notifications.reports.status import tripped_providers
 from notifications.reports.wording import NOUNS, PASSING, REASONS, mask_within, why
 from notifications.states import WAITING, Reason, State
 
@@ -43,10 +43,6 @@ _STANDING: dict[str, Verdict] = {
     State.CANCELLED: Verdict("was not sent", ""),
 }
 _NO_RECEIPTS = Verdict("was accepted by {provider}, which gives no receipts", "Ask them to look in spam too.")
-
-
-def clock(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def verdict_on(intent: Intent) -> Verdict:
@@ -96,12 +92,11 @@ class _Obstacles:
 
     @cached_property
     def _hold_reasons(self) -> dict[int | None, str]:
-        return dict(Hold.objects.using(self.using).filter(released_at=None).values_list("pk", "reason"))
+        return dict(unreleased(self.using).values_list("pk", "reason"))
 
     @cached_property
     def _tripped(self) -> dict[str, str]:
-        tripped = ProviderHealth.objects.using(self.using).filter(tripped_at__isnull=False)
-        return dict(tripped.values_list("name", "cause"))
+        return tripped_providers(self.using)
 
     def delay_of(self, intent: Intent) -> Verdict | None:
         if not intent.due_at or intent.finished_at or intent.state == State.SENDING:

@@ -1,6 +1,7 @@
 """Each reason in plain words, with the next step for whoever is asking."""
 
 import re
+from datetime import UTC, datetime
 
 from notifications.addresses import mask
 from notifications.policy.breaker import STALLED
@@ -123,6 +124,10 @@ _STANDINGS: dict[str, str] = {
     State.REVIEW: "in review",
 }
 _ADDRESS = re.compile(r"[^\s<>(),;:\"@]{1,64}@[^\s<>(),;:\"@]+|\+\d[\d ().-]{6,18}\d|\b\d{10,15}\b")
+
+
+def clock(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def standing(state: str, reason: str, finished: bool) -> str:

@@ -5,7 +5,7 @@ from io import StringIO
 import psycopg
 import pytest
 import redis
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -15,6 +15,7 @@ from notifications.doctor import database
 from notifications.ledger.health import record_heartbeat
 from notifications.models import Heartbeat
 from notifications.states import ROLES
+from tests.commands import command
 from tests.domain.conftest import resolver_for  # noqa: F401
 from tests.shop import wait_for
 
@@ -40,9 +41,7 @@ def doctor(configure, simulator, resolver_for):  # noqa: F811
         out, failed = StringIO(), False
         nameserver = f"127.0.0.1:{resolver_for(zone).port}"
         try:
-            call_command(
-                "notifications", "doctor", "--json", "--nameserver", nameserver, *arguments, stdout=out
-            )
+            command("doctor", "--json", "--nameserver", nameserver, *arguments, out=out)
         except CommandError:
             failed = True
         findings = [finding for finding in json.loads(out.getvalue()) if finding["level"] != "ok"]
@@ -123,13 +122,13 @@ def test_an_evicting_or_unreachable_broker_is_named_without_its_password(doctor,
 def test_the_text_form_gives_a_fix_under_each_problem_and_refuses_a_bad_nameserver():
     out = StringIO()
     with pytest.raises(CommandError, match="Problems found"):
-        call_command("notifications", "doctor", "--no-dns", stdout=out)
+        command("doctor", "--no-dns", out=out)
     assert (
         "problem  providers: There is no provider, so every message is skipped.\n         Fix: "
         in out.getvalue()
     )
     with pytest.raises(CommandError, match="give an IP address"):
-        call_command("notifications", "doctor", "--nameserver", "not an address")
+        command("doctor", "--nameserver", "not an address")
 
 
 @pytest.mark.full

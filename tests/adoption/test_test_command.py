@@ -1,26 +1,24 @@
-from io import StringIO
 from time import monotonic
 from types import SimpleNamespace
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from notifications.evidence import InboundText
-from notifications.management.subcommands import test as command
+from notifications.management.subcommands import test as subcommand
 from notifications.models import AuditEntry, Consent, Intent
 from notifications.operations.keywords import handle_inbound
 from notifications.simulator import Fate
+from tests.commands import command
 
 pytestmark = pytest.mark.django_db
 PHONE = "+14155550123"
 
 
 def run(*arguments):
-    out = StringIO()
-    call_command("notifications", "test", *arguments, stdout=out)
-    return out.getvalue()
+    return command("test", *arguments)
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ def working(pipeline, monkeypatch, configure):
     configure(TEMPLATE_DIRS=[], POLL_INTERVALS=[0.01])
     workers = pipeline("smtp", "twilio")
     monkeypatch.setattr(
-        command, "time", SimpleNamespace(monotonic=monotonic, sleep=lambda _: workers.drain())
+        subcommand, "time", SimpleNamespace(monotonic=monotonic, sleep=lambda _: workers.drain())
     )
     monkeypatch.setattr("notifications.checks.declaration_problems", list)
 

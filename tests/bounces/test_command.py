@@ -3,17 +3,16 @@ import json
 import sys
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import OperationalError
 
 from notifications.delivery import receipts
 from tests.bounces.samples import block, report
+from tests.commands import command
 
 
 def bounces(*arguments, out=None):
-    out = out or io.StringIO()
-    call_command("notifications", "bounces", *map(str, arguments), stdout=out)
-    return out.getvalue()
+    return command("bounces", *arguments, out=out)
 
 
 @pytest.fixture

@@ -7,13 +7,14 @@ from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from notifications.domain.reports import summarise_reports
 from notifications.domain.unpacking import MAX_BYTES
 from notifications.exceptions import UnreadableInput
+from tests.commands import command
 
 SAMPLES = Path(__file__).parents[3] / "shared/data/dmarc"
 RECORD = (
@@ -49,9 +50,7 @@ def mailed(data):
 def read(tmp_path):
     def run(data, *options):
         (tmp_path / "report").write_bytes(data)
-        out = io.StringIO()
-        call_command("notifications", "dmarc", "read", str(tmp_path / "report"), *options, stdout=out)
-        return out.getvalue()
+        return command("dmarc", "read", tmp_path / "report", *options)
 
     return run
 

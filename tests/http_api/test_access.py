@@ -1,5 +1,4 @@
 import importlib
-import io
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import time_machine
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +14,7 @@ from hypothesis import strategies as st
 from notifications.http.api.bodies import MAX_BYTES, MAX_VALUES, read_json
 from notifications.http.api.replies import Refusal
 from notifications.models import ApiToken, AuditEntry, Intent
+from tests.commands import command
 from tests.http_api.service import ROOT, Service, order, refusal, welcome
 from tests.shop import count
 
@@ -22,8 +22,7 @@ pytestmark = pytest.mark.django_db
 
 
 def tokens(*arguments):
-    call_command("notifications", "tokens", *arguments, stdout=(out := io.StringIO()), skip_checks=True)
-    return out.getvalue()
+    return command("tokens", *arguments)
 
 
 def test_a_token_is_shown_once_and_works_until_revoked(client):

@@ -1,5 +1,6 @@
 import csv
 from datetime import UTC, datetime, timedelta
+from io import StringIO
 
 import pytest
 from django.core.management import CommandError
@@ -9,11 +10,12 @@ from hypothesis import strategies as st
 from notifications.api import record_consent, withdraw_consent
 from notifications.ledger import consents
 from notifications.ledger.suppressions import NewSuppression, in_force_for, suppress
-from notifications.management import imports
+from notifications.management import output
 from notifications.models import AuditEntry, Consent, Suppression
 from notifications.operations import importing
 from notifications.operations.suppressions import add_suppression, lift_suppression
-from tests.permission.people import ANN, PHONE, STAFF, agree_to_tips, command, suppressed, text_us
+from tests.commands import command
+from tests.permission.people import ANN, PHONE, STAFF, agree_to_tips, suppressed, text_us
 from tests.shop import order_sms, seller, standing
 
 pytestmark = pytest.mark.django_db
@@ -22,9 +24,9 @@ OPT_INS = "recipient_id,address,purpose,time\n"
 
 @pytest.fixture
 def load(tmp_path):
-    def load_file(content, *flags, what="suppressions", name="list.csv"):
+    def load_file(content, *flags, what="suppressions", name="list.csv", out=None):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return command(what, "import", tmp_path / name, *flags)
+        return command(what, "import", tmp_path / name, *flags, out=out)
 
     return load_file
 
@@ -50,12 +52,12 @@ def test_a_list_saved_from_a_spreadsheet_imports_and_can_be_imported_again(load,
 
 def test_a_bad_row_is_reported_by_number_and_the_good_ones_are_kept(load):
     content = f"email\n{ANN}\nnot an address\nbo@example.com\n"
-    lines = load(content).splitlines()
+    with pytest.raises(CommandError, match="bad rows"):
+        load(content, out=(out := StringIO()))
+    lines = out.getvalue().splitlines()
 
     assert (lines[0][:7], lines[1]) == ("Row 3: ", "2 added, 1 bad.")
     assert len(suppressed()) == 2
-    with pytest.raises(CommandError, match="bad rows"):
-        load(content, "--strict")
 
 
 @pytest.mark.parametrize("content", ["", "email\n", "email\nnobody\n", "name\nAnn\n"])
@@ -77,7 +79,7 @@ def test_a_file_that_turns_unreadable_says_how_much_was_stored(load, monkeypatch
 
 
 def test_progress_is_shown(load, monkeypatch):
-    monkeypatch.setattr(imports, "PROGRESS_EVERY", 0)
+    monkeypatch.setattr(output, "PROGRESS_EVERY", 0)
     assert "(100%)" in load(ANN)
 
 

@@ -1,15 +1,8 @@
-from io import StringIO
-
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from notifications.rendering.checking import declaration_problems, template_problems
-
-
-def command(*arguments):
-    out = StringIO()
-    call_command("notifications", *arguments, stdout=out)
-    return out.getvalue()
+from tests.commands import command
 
 
 def problems_with(shop, **parts):

@@ -1,19 +1,17 @@
-import io
 import re
 import shlex
 import shutil
 
-from django.core.management import call_command
-
 from notifications.api import notify_many
 from notifications.models import Intent
 from notifications.telemetry.metrics import FAMILIES
+from tests.commands import command
 from tests.shop import order_email, order_notice
 from tests.telemetry.test_alerts import RULES
 
 
 def run(line):
-    call_command("notifications", *shlex.split(line), stdout=io.StringIO())
+    command(*shlex.split(line))
 
 
 def test_the_runbooks_commands_work_in_order(pipeline, template_dir, configure, settings):

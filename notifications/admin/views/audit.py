@@ -10,9 +10,7 @@ from notifications.reports.listings import page_of
 
 
 def audit_log(visit: Visit) -> HttpResponse:
-    action, entries = (
-        visit.request.GET.get("action", ""),
-        AuditEntry.objects.using(visit.using).filter(IN_THE_LOG),
-    )
+    action = visit.request.GET.get("action", "")
+    entries = AuditEntry.objects.using(visit.using).filter(IN_THE_LOG)
     listing = page_of(entries, visit.before, Q(action=action) if action else None)
     return visit.render("audit", "Audit log", listing=listing, action=action)

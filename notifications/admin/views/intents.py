@@ -13,11 +13,11 @@ from notifications.admin.visits import Visit
 from notifications.delivery.composing import compose
 from notifications.exceptions import RenderError, VersionUnavailable
 from notifications.ledger.audit import Staff, audit
-from notifications.ledger.people import STORED_MAIL
 from notifications.ledger.snapshots import load_sendables
 from notifications.ledger.suppressions import in_force
 from notifications.messages import Email, Sms
 from notifications.models import Intent
+from notifications.notification_types import DJANGO_MAIL
 from notifications.reports.batches import batch_breakdown
 from notifications.reports.listings import PAGE, listed_intents
 from notifications.reports.peers import peers_of, submission_window
@@ -64,7 +64,7 @@ def _tickets(visit: Visit, pk: int) -> signing.TimestampSigner:
 
 
 def _message(visit: Visit, intent: Intent) -> tuple[Email | Sms | None, str]:
-    if intent.type == STORED_MAIL:
+    if intent.type == DJANGO_MAIL.name:
         return None, ""
     [sendable] = load_sendables(visit.using, [intent.pk], timezone.now())
     if not sendable.destination:
@@ -89,7 +89,7 @@ def _timeline(visit: Visit, intent: Intent, **context: Any) -> HttpResponse:
         else [],
         suppressions=list(suppressions.filter(address_digest=digest)) if digest else [],
         # It may hold a password-reset link, which a provider's reply or a bounce may quote.
-        sealed=intent.type == STORED_MAIL,
+        sealed=intent.type == DJANGO_MAIL.name,
         **context,
     )
 

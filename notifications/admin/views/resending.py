@@ -9,7 +9,7 @@ from notifications.admin.actions import ReasonForm, Values, act, form_of
 from notifications.admin.views.intents import intent_of
 from notifications.admin.visits import Visit
 from notifications.ledger.audit import Staff
-from notifications.ledger.people import STORED_MAIL
+from notifications.notification_types import DJANGO_MAIL
 from notifications.operations import resending
 from notifications.reports.verdicts import verdict_on
 from notifications.reports.wording import NOUNS
@@ -22,15 +22,12 @@ class ResendForm(ReasonForm):
 
 def resend(visit: Visit, pk: int) -> HttpResponse:
     intent, form = intent_of(visit, pk), form_of(visit, ResendForm, address="", understood=False)
-    form.fields[
-        "address"
-    ].help_text = (
-        f"Leave it empty to use {mask(intent.destination)} again. A correction applies to this message only."
-    )
+    hint = f"Leave it empty to use {mask(intent.destination)} again. A correction is for this message only."
+    form.fields["address"].help_text = hint
     doubtful = resending.may_have_arrived(intent)
     if not doubtful:
         del form.fields["understood"]
-    if intent.type == STORED_MAIL:  # the operation refuses to redirect it
+    if intent.type == DJANGO_MAIL.name:  # the operation refuses to redirect it
         form.fields["address"] = forms.CharField(required=False, widget=forms.HiddenInput, label="")
 
     def perform(staff: Staff, values: Values) -> HttpResponse:

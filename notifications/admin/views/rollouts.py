@@ -64,7 +64,7 @@ MOVES = {
     ),
     "retire": Move(
         "Retire",
-        "No new intent can ever get this version, so its files can go.",
+        "No new intent can ever get this version, and its files can go once its receipts are in.",
         VersionForm,
         rollouts.retire,
     ),

@@ -20,11 +20,23 @@ def _subcommand(name: str) -> ModuleType:
 
 
 class Command(BaseCommand):
-    help = "Run, inspect and operate transactional email and SMS."
+    help = "Run, inspect and operate transactional email and SMS. SUBCOMMAND --help gives its options."
     requires_system_checks = ["notifications"]
+    # They still work. Listed, they would bury the subcommands.
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
 
     def add_arguments(self, parser: CommandParser) -> None:
-        choices = parser.add_subparsers(dest="subcommand", required=True, metavar="SUBCOMMAND")
+        choices = parser.add_subparsers(
+            title="subcommands", dest="subcommand", required=True, metavar="SUBCOMMAND"
+        )
         for found in pkgutil.iter_modules(subcommands.__path__):
             module = _subcommand(found.name)
             module.add_arguments(

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.acting import in_each_region, only_database
-from notifications.management.arguments import add_reason, add_regions, staff_of
+from notifications.management.arguments import add_reason, staff_of
+from notifications.management.regions import add_regions, in_each_region, one_database
 from notifications.management.selecting import carry_out, describe_action
 from notifications.models import BulkAction
 from notifications.operations import bulk
-from notifications.reports.verdicts import clock
+from notifications.reports.wording import clock
 
 LISTED = 20
 
@@ -26,10 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def handle(options: Namespace, out: OutputWrapper) -> None:
     if options.stop is not None:
         out.write(
-            "\n".join(describe_action(bulk.stop(only_database(options), staff_of(options), options.stop)))
+            "\n".join(describe_action(bulk.stop(one_database(options), staff_of(options), options.stop)))
         )
     elif options.finish is not None:
-        for line in carry_out(only_database(options), options.finish):
+        for line in carry_out(one_database(options), options.finish):
             out.write(line)
     else:
         in_each_region(options, out, lambda using: list(_latest(using)) or ["No bulk actions yet."])

@@ -1,6 +1,5 @@
-"""Read delivery reports and complaints, or apply them to the ledger."""
+"""Read emailed bounces and complaints, or apply them to the ledger."""
 
-import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -13,37 +12,29 @@ from notifications.bounces.evidence import evidence_from
 from notifications.bounces.reports import MAX_REPORT_BYTES, Kind, Report, read_report
 from notifications.delivery import receipts
 from notifications.exceptions import UnreadableInput
-from notifications.management.arguments import add_regions, chosen_regions
-from notifications.mime.headers import one_line
+from notifications.management.arguments import add_action, add_actions, add_json
+from notifications.management.output import inert, write_json
+from notifications.management.regions import add_regions, chosen_regions
 
 STDIN = "-"
 _NO_REPORT = Report("", Kind.OTHER, "", diagnostic="not a standard delivery report or complaint")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    read = actions.add_parser("read", help="Show what each file says. Writes nothing.")
+    actions = add_actions(parser)
+    read = add_action(actions, "read", _show)
     read.add_argument("files", nargs="+", metavar="FILE")
-    read.add_argument("--json", action="store_true")
-    ingest = actions.add_parser("ingest", help="Record the reports that concern our messages.")
+    add_json(read)
+    ingest = add_action(actions, "ingest", _ingest)
     add_regions(ingest)
     source = ingest.add_mutually_exclusive_group()
-    source.add_argument("file", nargs="?", metavar="FILE", help="By default, standard input.")
-    source.add_argument(
-        "--maildir", type=Path, metavar="DIR", help="Read new/, and move stored mail to cur/."
-    )
+    source.add_argument("file", nargs="?", metavar="FILE", help="by default standard input")
+    source.add_argument("--maildir", type=Path, metavar="DIR", help="read new/, and move stored mail to cur/")
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
     unreadable: list[str] = []
-    if options.action == "read":
-        _show(options.files, options.json, unreadable, out)
-    else:
-        databases = list(chosen_regions(options).values())
-        if options.maildir:
-            _ingest_maildir(options.maildir, databases, unreadable, out)
-        elif (reports := _read(options.file or STDIN, unreadable)) is not None:
-            out.write(f"Reports: {len(reports)}. Matched to our messages: {_store(reports, databases)}.")
+    options.act(options, unreadable, out)
     if unreadable:
         raise CommandError("\n".join(unreadable), returncode=os.EX_DATAERR)
 
@@ -61,19 +52,29 @@ def _read(name: str, unreadable: list[str]) -> list[Report] | None:
     return None
 
 
-def _show(names: list[str], as_json: bool, unreadable: list[str], out: OutputWrapper) -> None:
+def _show(options: Namespace, unreadable: list[str], out: OutputWrapper) -> None:
+    """Show what each file says. Writes nothing."""
     rows = []
-    for name in names:
+    for name in options.files:
         if (reports := _read(name, unreadable)) is not None:
             rows += [(name, report) for report in reports or [_NO_REPORT]]
-    if as_json:
+    if options.json:
         shown = ("recipient", "kind", "action", "status", "cause", "diagnostic", "references")
         objects = [{"file": name} | {key: getattr(report, key) for key in shown} for name, report in rows]
-        out.write(json.dumps(objects, indent=2))
+        write_json(out, objects)
         return
     for name, report in rows:
         words = (f"{name}:", report.kind, report.recipient, report.action, report.status, report.diagnostic)
-        out.write(one_line("  ".join(filter(None, words))))  # a stranger's text must not steer the terminal
+        out.write("  ".join(filter(None, map(inert, words))))
+
+
+def _ingest(options: Namespace, unreadable: list[str], out: OutputWrapper) -> None:
+    """Record the reports that concern our messages."""
+    databases = list(chosen_regions(options).values())
+    if options.maildir:
+        _ingest_maildir(options.maildir, databases, unreadable, out)
+    elif (reports := _read(options.file or STDIN, unreadable)) is not None:
+        out.write(f"Reports: {len(reports)}. Matched to our messages: {_store(reports, databases)}.")
 
 
 def _ingest_maildir(maildir: Path, databases: list[str], unreadable: list[str], out: OutputWrapper) -> None:

@@ -5,18 +5,20 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import OutputWrapper
 
 from notifications.files.consents import read_consents
-from notifications.management.arguments import staff_of
-from notifications.management.imports import ImportReport, add_import_arguments, one_database
+from notifications.management.arguments import add_action, add_actions, staff_of
+from notifications.management.imports import ImportReport, add_import_arguments
+from notifications.management.output import reading_progress
+from notifications.management.regions import one_database
 from notifications.operations.consents import import_consents
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    add_import_arguments(actions.add_parser("import", help=__doc__, description=__doc__))
+    add_import_arguments(add_action(add_actions(parser), "import", handle))
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
+    """Load opt-ins from a file. It is safe to run again."""
     report = ImportReport(out)
-    rows = read_consents(options.file, progress=report.progress)
+    rows = read_consents(options.file, progress=reading_progress(out))
     imported = import_consents(one_database(options), staff_of(options), rows, report.remark)
-    report.finish(imported, strict=options.strict)
+    report.finish(imported)

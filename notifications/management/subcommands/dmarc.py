@@ -1,38 +1,40 @@
 """Summarise a DMARC aggregate report by the source that sent the mail."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from django.core.management.base import OutputWrapper
-from django.core.serializers.json import DjangoJSONEncoder
 
 from notifications.domain.reports import Summary, summarise_reports
+from notifications.management.arguments import add_action, add_actions, add_json
+from notifications.management.output import write_json
 
 COUNTS = ("messages", "passed", "dkim", "spf", "quarantined", "rejected")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    read = actions.add_parser("read", help=__doc__, description=__doc__)
+    read = add_action(add_actions(parser), "read", handle)
     read.add_argument("file", metavar="FILE", help="XML, gzip, zip or the email that carried it; - for stdin")
-    read.add_argument("--json", action="store_true", help="print one JSON object")
+    add_json(read)
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
+    """Show how many messages from each source passed. Writes nothing."""
     summary = summarise_reports(options.file)
-    out.write(_as_json(summary) if options.json else _as_table(summary))
+    if options.json:
+        write_json(out, _as_json(summary))
+    else:
+        out.write(_as_table(summary))
 
 
-def _as_json(summary: Summary) -> str:
-    document = {
+def _as_json(summary: Summary) -> dict[str, object]:
+    return {
         "records": summary.records,
         "messages": summary.messages,
         "passed": summary.passed,
         "reports": [asdict(report) for report in summary.reports],
         "sources": [asdict(source) for source in summary.sources],
     }
-    return json.dumps(document, cls=DjangoJSONEncoder, indent=2)
 
 
 def _as_table(summary: Summary) -> str:

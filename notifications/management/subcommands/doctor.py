@@ -11,11 +11,11 @@ from django.core.management.base import CommandError, OutputWrapper
 from notifications.doctor import examine_region, examine_settings
 from notifications.doctor.senders import check_senders
 from notifications.domain.findings import Finding, Level
-from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
-from notifications.text import one_line
+from notifications.management.arguments import add_json
+from notifications.management.output import inert, write_json
+from notifications.management.regions import add_regions, chosen_regions
 
 DNS_PORT = 53
-LONGEST_LINE = 1000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,10 +36,9 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
         findings.append({"region": region, **asdict(finding)})
         if not options.json:
             where = f" ({region})" if region and len(regions) > 1 else ""
-            # DNS records and provider replies are other people's text, and must not steer the terminal.
-            out.write(f"{finding.level:8} {finding.check}{where}: {one_line(finding.found, LONGEST_LINE)}")
+            out.write(f"{finding.level:8} {finding.check}{where}: {inert(finding.found)}")
             if finding.fix:
-                out.write(f"{'':8} Fix: {one_line(finding.fix, LONGEST_LINE)}")
+                out.write(f"{'':8} Fix: {inert(finding.fix)}")
     if options.json:
         write_json(out, findings)
     if problems := sum(finding["level"] is Level.PROBLEM for finding in findings):

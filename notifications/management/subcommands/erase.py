@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.arguments import add_json, staff_of, write_json
-from notifications.management.outages import ask_regions, fail_if_any
+from notifications.management.arguments import add_json, staff_of
+from notifications.management.output import write_json
 from notifications.management.people import add_person, person_of
+from notifications.management.regions import ask_regions, fail_if_any
 from notifications.operations.erasure import Erasure, erase_recipient
 
 

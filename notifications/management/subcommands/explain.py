@@ -4,17 +4,15 @@ from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.arguments import add_json, add_regions, write_json
-from notifications.management.outages import ask_regions, fail_if_any
+from notifications.management.arguments import add_json
+from notifications.management.output import inert, write_json
+from notifications.management.regions import add_regions, ask_regions, fail_if_any
 from notifications.reports.explanations import NOTHING_FOUND, Explanation, explain
-from notifications.reports.verdicts import clock
-from notifications.text import one_line
-
-LONGEST_LINE = 1000
+from notifications.reports.wording import clock
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("query")
+    parser.add_argument("query", help="such as order:8421, seller:73 or ann@example.com")
     add_json(parser)
     add_regions(parser)
 
@@ -33,7 +31,6 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
 
 def _write_text(found: list[Explanation], out: OutputWrapper) -> None:
     for item in found:
-        # A provider's status is other people's text, and must not steer the terminal.
         lines = [f"{item.key} [{item.state}]", item.verdict, f"Next: {item.next_step}"]
         lines += [f"{clock(entry.at)} {entry.text}" for entry in item.timeline]
-        out.write("\n  ".join(one_line(line, LONGEST_LINE) for line in lines) + "\n\n")
+        out.write("\n  ".join(inert(line) for line in lines) + "\n\n")

@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.arguments import staff_of, write_json
-from notifications.management.outages import ask_regions, fail_if_any
+from notifications.management.arguments import staff_of
+from notifications.management.output import write_json
 from notifications.management.people import add_person, person_of
+from notifications.management.regions import ask_regions, fail_if_any
 from notifications.operations.exporting import export_recipient
 
 

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import CommandError, OutputWrapper
 from django.utils import timezone
 
-from notifications.management.arguments import add_regions
-from notifications.management.outages import ask_regions, no_answer
+from notifications.management.regions import add_regions, ask_regions, no_answer
 from notifications.reports.status import status_of
 from notifications.states import ROLES
 

@@ -5,8 +5,10 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import OutputWrapper
 
 from notifications.ledger.holds import unreleased
-from notifications.management.acting import describe_hold, in_each_region
-from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
+from notifications.management.arguments import add_json
+from notifications.management.output import write_json
+from notifications.management.regions import add_regions, chosen_regions, in_each_region
+from notifications.management.scopes import describe_hold
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.acting import add_scope, describe_hold, given, in_each_region
-from notifications.management.arguments import add_reason, add_regions, staff_of
+from notifications.management.arguments import add_reason, staff_of
+from notifications.management.regions import add_regions, in_each_region
+from notifications.management.scopes import add_scope, describe_hold, given
 from notifications.operations.pausing import pause
 from notifications.states import Queue
 

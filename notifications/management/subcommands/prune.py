@@ -6,8 +6,9 @@ from dataclasses import asdict
 from django.core.management.base import OutputWrapper
 from django.utils import timezone
 
-from notifications.management.arguments import add_json, add_reason, add_regions, staff_of, write_json
-from notifications.management.outages import ask_regions, fail_if_any
+from notifications.management.arguments import add_json, add_reason, staff_of
+from notifications.management.output import write_json
+from notifications.management.regions import add_regions, ask_regions, fail_if_any
 from notifications.operations.retention import Pruned, due_for_pruning, prune_all
 
 

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import OutputWrapper
 
 from notifications.exceptions import ActionRefused
-from notifications.management.acting import named, only_database
-from notifications.management.arguments import add_reason, add_regions, staff_of
+from notifications.management.arguments import add_reason, named, staff_of
+from notifications.management.regions import add_regions, one_database
 from notifications.models import Intent
 from notifications.operations.resending import may_have_arrived, obstacle_to_resend, resend
 
@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
-    using, staff = only_database(options), staff_of(options)
+    using, staff = one_database(options), staff_of(options)
     first = Intent.objects.using(using).filter(pk=options.id).first()
     if first and may_have_arrived(first) and not (options.anyway or obstacle_to_resend(first)):
         raise ActionRefused("The first may have arrived. Add --anyway to send a second copy.")

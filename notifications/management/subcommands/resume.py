@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import OutputWrapper
 
 from notifications.ledger.holds import unreleased
-from notifications.management.acting import add_scope, describe_hold, given, in_each_region, only_database
-from notifications.management.arguments import add_reason, add_regions, chosen_regions, staff_of
+from notifications.management.arguments import add_reason, staff_of
+from notifications.management.regions import add_regions, chosen_regions, in_each_region, one_database
+from notifications.management.scopes import add_scope, describe_hold, given
 from notifications.operations.pausing import resume
 
 
@@ -20,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def handle(options: Namespace, out: OutputWrapper) -> None:
     staff = staff_of(options)
     if options.hold is not None:
-        only_database(options)
+        one_database(options)
 
     def act(using: str) -> list[str]:
         released, remaining = resume(using, staff, options.hold, **given(options))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.acting import in_each_region
-from notifications.management.arguments import add_json, add_regions, chosen_regions, write_json
+from notifications.management.arguments import add_json
+from notifications.management.output import write_json
+from notifications.management.regions import add_regions, chosen_regions, in_each_region
 from notifications.operations.reviewing import review_groups
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from django.core.management.base import CommandError, OutputWrapper
 
-from notifications.management.arguments import add_regions, chosen_regions
+from notifications.management.regions import add_regions, chosen_regions
 from notifications.queues.app import broker_settings
 from notifications.queues.processes import Member, members, supervise
 from notifications.states import ROLES

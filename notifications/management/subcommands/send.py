@@ -18,9 +18,9 @@ from notifications.files.rows import RowError
 from notifications.files.submissions import SubmissionFile
 from notifications.identifiers import identifier
 from notifications.ledger.audit import audit
-from notifications.management.acting import named
-from notifications.management.arguments import add_reason, staff_of
-from notifications.management.imports import ImportReport, add_one_region, one_database
+from notifications.management.arguments import add_reason, named, staff_of
+from notifications.management.output import reading_progress
+from notifications.management.regions import add_one_region, one_database
 from notifications.submissions import Submission
 
 ROWS_PER_COMMIT = 1000
@@ -35,8 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--batch", type=named, help="an id to follow, pause or cancel it by; by default new")
     parser.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark in numbers such as 1.234")
     parser.add_argument("--dry-run", action="store_true", help="check every row, and write nothing")
-    add_reason(parser)
-    parser.set_defaults(reason="send from a file")
+    add_reason(parser, "send from a file")
     add_one_region(parser)
 
 
@@ -47,7 +46,7 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
         type=get_type(options.type).name if options.type else "",
         event=(options.event or "").strip(),
         decimal=options.decimal or "",
-        progress=ImportReport(out).progress,
+        progress=reading_progress(out),
     )
     if options.dry_run:
         with closing(Rehearsal(using)) as rehearsal:

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from django.core.management.base import OutputWrapper
 from django.utils import timezone
 
-from notifications.management.arguments import add_json, add_regions, write_json
-from notifications.management.outages import ask_regions, fail_if_any
+from notifications.management.arguments import add_json
+from notifications.management.output import write_json
+from notifications.management.regions import add_regions, ask_regions, fail_if_any
 from notifications.reports.status import Status, status_of
 from notifications.reports.wording import why
 from notifications.states import State

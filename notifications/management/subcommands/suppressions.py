@@ -1,7 +1,6 @@
 """Import, export, add and lift suppressions."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from django.core.management.base import CommandError, OutputWrapper
@@ -11,8 +10,10 @@ from notifications.addresses import read_address
 from notifications.files.suppressions import read_suppressions
 from notifications.files.times import read_time
 from notifications.ledger.suppressions import in_force, in_force_for
-from notifications.management.arguments import add_reason, staff_of
-from notifications.management.imports import ImportReport, add_import_arguments, add_one_region, one_database
+from notifications.management.arguments import add_action, add_actions, add_reason, staff_of
+from notifications.management.imports import ImportReport, add_import_arguments
+from notifications.management.output import reading_progress
+from notifications.management.regions import add_one_region, one_database
 from notifications.operations import suppressions
 from notifications.states import MARKETING_ONLY, SuppressionReason
 
@@ -20,27 +21,25 @@ _KINDS = [kind.value for kind in SuppressionReason]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-
-    def add_action(name: str, act: Callable[[Namespace, OutputWrapper], None]) -> ArgumentParser:
-        action = actions.add_parser(name, help=act.__doc__, description=act.__doc__)
-        action.set_defaults(act=act)
-        return action
-
-    load = add_action("import", _import)
+    actions = add_actions(parser)
+    load = add_action(actions, "import", _import)
     add_import_arguments(load)
     load.add_argument("--as", dest="kind", choices=_KINDS, help="for rows that do not say what they are")
 
-    export, add, lift = add_action("export", _export), add_action("add", _add), add_action("lift", _lift)
-    for action in (export, add, lift):
+    export = add_action(actions, "export", _export)
+    export.add_argument("file", nargs="?", default="-", help="by default standard output")
+    add_reason(export, "export from the command line")
+    add_one_region(export)
+
+    add, lift = add_action(actions, "add", _add), add_action(actions, "lift", _lift)
+    add.add_argument(
+        "--as", dest="kind", choices=_KINDS, default=SuppressionReason.MANUAL, help="by default manual"
+    )
+    add.add_argument("--until", default="", help="a date or time, in UTC unless it names a zone")
+    for action in (add, lift):
+        action.add_argument("address", help="an email address or phone number")
         add_reason(action)
         add_one_region(action)
-    export.add_argument("file", nargs="?", default="-", help="by default standard output")
-    export.set_defaults(reason="export from the command line")
-    add.add_argument("address")
-    add.add_argument("--as", dest="kind", choices=_KINDS, default=SuppressionReason.MANUAL)
-    add.add_argument("--until", default="", help="a date or time, in UTC unless it names a zone")
-    lift.add_argument("address")
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
@@ -51,9 +50,9 @@ def _import(options: Namespace, out: OutputWrapper) -> None:
     """Load another provider's export, or a list of addresses. It is safe to run again."""
     report = ImportReport(out)
     kind = SuppressionReason(options.kind) if options.kind else None
-    rows = read_suppressions(options.file, kind, progress=report.progress)
+    rows = read_suppressions(options.file, kind, progress=reading_progress(out))
     imported = suppressions.import_suppressions(one_database(options), staff_of(options), rows, report.remark)
-    report.finish(imported, strict=options.strict)
+    report.finish(imported)
 
 
 def _export(options: Namespace, out: OutputWrapper) -> None:

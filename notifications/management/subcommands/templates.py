@@ -5,16 +5,17 @@ from argparse import ArgumentParser, Namespace
 from django.core.management.base import CommandError, OutputWrapper
 
 from notifications.management import rollouts
+from notifications.management.arguments import add_action, add_actions
 from notifications.notification_types import templated_types
 from notifications.rendering import releases
 from notifications.rendering.checking import template_problems
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    for name, action in {"check": _check, "release": _release}.items():
-        actions.add_parser(name, help=action.__doc__, description=action.__doc__).set_defaults(act=action)
-    rollouts.add_actions(actions)
+    actions = add_actions(parser)
+    add_action(actions, "check", _check)
+    add_action(actions, "release", _release)
+    rollouts.add_rollout_actions(actions)
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:

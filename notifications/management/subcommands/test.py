@@ -10,17 +10,17 @@ from django.utils import timezone
 from notifications.conf import settings
 from notifications.doctor.database import check_migrations
 from notifications.ledger.audit import Staff
+from notifications.management.output import inert
 from notifications.models import Intent
 from notifications.operations.cancelling import cancel_intents
 from notifications.operations.trials import send_test
 from notifications.reports.status import status_of
 from notifications.reports.timelines import Entry, timeline_of
-from notifications.reports.verdicts import clock, verdict_on
+from notifications.reports.verdicts import verdict_on
+from notifications.reports.wording import clock
 from notifications.states import State
-from notifications.text import one_line
 
 LOOK_EVERY = 0.1
-LONGEST_LINE = 1000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def handle(options: Namespace, out: OutputWrapper) -> None:
     intent = _follow(using, intent.pk, time.monotonic() + options.timeout, out)
 
     verdict = verdict_on(intent)
-    summary = one_line(f"{verdict.sentence} {verdict.next_step}", LONGEST_LINE)
+    summary = inert(f"{verdict.sentence} {verdict.next_step}")
     if intent.state in (State.SUBMITTED, State.DELIVERED):
         out.write(f"{summary}\nFor later news: `notifications explain {intent.event_key}`.")
     elif not _has_ended(intent) and cancel_intents(Intent.objects.using(using).filter(pk=intent.pk)):
@@ -65,7 +65,7 @@ def _follow(using: str, intent_id: int, deadline: float, out: OutputWrapper) -> 
         for entry in timeline_of(intent):
             if entry.kind != "next" and entry not in told:
                 told.add(entry)
-                out.write(f"{clock(entry.at)} {one_line(entry.text, LONGEST_LINE)}")
+                out.write(f"{clock(entry.at)} {inert(entry.text)}")
         if intent.state != state:
             state = intent.state
             out.write(f"{clock(timezone.now())} [{state}]")

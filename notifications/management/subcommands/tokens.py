@@ -5,34 +5,28 @@ from typing import Any
 
 from django.core.management.base import OutputWrapper
 
-from notifications.management.arguments import (
-    add_json,
-    add_reason,
-    add_regions,
-    chosen_regions,
-    staff_of,
-    write_json,
-)
-from notifications.management.imports import add_one_region, one_database
+from notifications.management.arguments import add_action, add_actions, add_json, add_reason, staff_of
+from notifications.management.output import write_json
+from notifications.management.regions import add_one_region, add_regions, chosen_regions, one_database
 from notifications.models.tokens import ApiToken, Scope
 from notifications.operations.tokens import DEFAULT_RATE, create_token, revoke_token
-from notifications.reports.verdicts import clock
+from notifications.reports.wording import clock
 
 _LISTED = ("id", "name", "scopes", "types", "requests_per_minute", "created_at", "last_used_at", "revoked_at")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    create = actions.add_parser("create", help="make a token, and show its secret once")
+    actions = add_actions(parser)
+    create = add_action(actions, "create", _create)
     create.add_argument("name", help="the service that will use it")
     create.add_argument("--scope", choices=Scope.values, nargs="+", action="extend", required=True)
     create.add_argument("--type", nargs="+", action="extend", help="only these types; by default all")
     create.add_argument(
         "--rate", type=int, default=DEFAULT_RATE, help="requests a minute (default: %(default)s)"
     )
-    listing = actions.add_parser("list", help="show tokens, without their secrets")
+    listing = add_action(actions, "list", _list)
     add_regions(listing)
-    revoke = actions.add_parser("revoke", help="refuse a token from its next request on")
+    revoke = add_action(actions, "revoke", _revoke)
     revoke.add_argument("id", type=int)
     for changing in (create, revoke):
         add_reason(changing)
@@ -42,10 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: OutputWrapper) -> None:
-    {"create": _create, "list": _list, "revoke": _revoke}[options.action](options, out)
+    options.act(options, out)
 
 
 def _create(options: Namespace, out: OutputWrapper) -> None:
+    """Make a token, and show its secret once."""
     token, secret = create_token(
         one_database(options),
         staff_of(options),
@@ -61,6 +56,7 @@ def _create(options: Namespace, out: OutputWrapper) -> None:
 
 
 def _list(options: Namespace, out: OutputWrapper) -> None:
+    """Show the tokens, without their secrets."""
     tokens = [
         {"region": region, **token}
         for region, using in chosen_regions(options).items()
@@ -83,5 +79,6 @@ def _describe(token: dict[str, Any]) -> str:
 
 
 def _revoke(options: Namespace, out: OutputWrapper) -> None:
+    """Refuse a token from its next request on."""
     revoke_token(one_database(options), staff_of(options), options.id)
     out.write(f"Revoked token {options.id}.")
