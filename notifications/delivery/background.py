@@ -8,7 +8,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from django.db import InterfaceError, OperationalError, connections
+from django.db import InterfaceError, OperationalError, connections, reset_queries
 from django.utils import timezone
 
 from notifications.conf import settings
@@ -54,11 +54,15 @@ class Background(ABC):
 
     def _run(self) -> None:
         wait: float | None = None
+        is_pooled = connections[self.using].settings_dict["OPTIONS"].get("pool")
         while True:
             self._woken.wait(wait)
             self._woken.clear()
             was_stopping = self.stopping
             wait = self._step_safely()
+            reset_queries()  # under DEBUG, Django would keep thousands of large statements
+            if is_pooled:  # Django's pool may hold fewer connections than we have threads
+                connections[self.using].close()
             if was_stopping and wait is None:
                 break
         self.close()

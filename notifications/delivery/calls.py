@@ -38,6 +38,12 @@ class Call:
     def still_ours(self) -> bool:
         return time.monotonic() < self.ours_until
 
+    def blame_adapter(self, error: BaseException) -> Evidence:
+        """What stands in for the answer of an adapter that raised, or gave one that cannot be used."""
+        log_defect("adapter.failed", error, intent=self.intent.progress.id, provider=self.gate.name)
+        outcome = Outcome.UNKNOWN if self.origin.source is Source.REPLY else Outcome.NO_NEWS
+        return Evidence(outcome, Cause.UNFAMILIAR, type(error).__name__)
+
 
 class Caller:
     def __init__(self, wake: Callable[[], None], batch: int) -> None:
@@ -77,10 +83,8 @@ class Caller:
                 )
             else:
                 call.answer = await call.request(call.still_ours)
-        except Exception as error:
-            log_defect("adapter.failed", error, intent=call.intent.progress.id, provider=call.gate.name)
-            outcome = Outcome.UNKNOWN if is_send else Outcome.NO_NEWS
-            call.answer = Evidence(outcome, Cause.UNFAMILIAR, type(error).__name__)
+        except (Exception, asyncio.CancelledError) as error:  # we cancel no call, so a library did
+            call.answer = call.blame_adapter(error)
         self.answered.append(call)
         self._tasks.discard(asyncio.current_task())
         if not self._tasks or len(self.answered) == self._batch:

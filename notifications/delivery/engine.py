@@ -6,6 +6,7 @@ So a crash leaves at most one slot-count of unknown outcomes, and no transaction
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ from notifications.states import Queue, Reason, State
 LINGER = 0.015  # how long finished calls may wait for others to share their statement
 # Enough rows to spread a statement's fixed cost. More would leave free slots idle while they are rendered.
 BATCH = 64
+_BAD_VALUE = (AttributeError, TypeError, ValueError)
+_UNWRITABLE = (DataError, IntegrityError, *_BAD_VALUE)
 
 
 class Taken(NamedTuple):
@@ -50,6 +53,7 @@ class Engine(Background):
         self._caller = Caller(self.wake, BATCH)
         self._calls: dict[int, Call] = {}  # begun and not yet recorded, by intent
         self._unrecorded: list[Call] = []
+        self._refused: set[int] = set()  # by the database, in this step
         self._renew_at = 0.0
 
     def offer(self, line: Line, ids: Sequence[int], more: bool) -> None:
@@ -76,8 +80,9 @@ class Engine(Background):
         self._begin([call for call in calls if not call.opening or call.intent.progress.id in written], began)
         self._forget_recorded(written)
         self._renew_leases(now, began)
-        for intent_id in {change.progress.id for _, change in starts} - written:
+        for intent_id in {change.progress.id for _, change in starts} - written - self._refused:
             self._backlog.add(taken[intent_id].line, [intent_id], more=False)  # lost a race: read it again
+        self._refused.clear()
         if not self._calls and not self._backlog.waiting():
             return None
         return 0 if len(taken) >= BATCH else LINGER
@@ -89,15 +94,23 @@ class Engine(Background):
         while self._caller.answered:
             call = self._caller.answered.popleft()
             call.gate.busy -= 1
-            self._router.note(call, now)
             self._unrecorded.append(call)
+            try:
+                self._router.note(call, now)
+            except _BAD_VALUE as error:
+                call.answer = call.blame_adapter(error)
         if stale := [call.intent.progress.id for call in self._unrecorded if call.stale]:
             for intent in load_snapshots(self.using, stale):
                 self._calls[intent.progress.id].intent = intent
         changes = []
         for call in self._unrecorded:
-            call.answer = evidence = polling.single_answer(self.using, call)
-            changes.append((call.intent, observe(call.intent, [(evidence, call.origin)], now)))
+            try:
+                call.answer = evidence = polling.single_answer(self.using, call)
+                change = observe(call.intent, [(evidence, call.origin)], now)
+            except _BAD_VALUE as error:
+                call.answer = evidence = call.blame_adapter(error)
+                change = observe(call.intent, [(evidence, call.origin)], now)
+            changes.append((call.intent, change))
         return changes
 
     def _take(self, now: datetime) -> dict[int, Taken]:
@@ -163,18 +176,27 @@ class Engine(Background):
     def _write(self, changes: list[tuple[Snapshot, Change]]) -> set[int]:
         try:
             written = outcomes.write(self.using, [change for _, change in changes])
-        except (DataError, IntegrityError) as error:
+        except _UNWRITABLE as error:
             if len(changes) > 1:
                 return {intent_id for pair in changes for intent_id in self._write([pair])}
-            # The database refuses this one for good. Its lease will run out; the others must not wait.
-            intent_id = changes[0][0].progress.id
-            log_defect("intent.unwritable", error, intent=intent_id)
-            self._forget_recorded({intent_id})
+            self._set_aside(changes[0][0], error)
             return set()
         for intent, change in changes:
             if change.progress.id in written:
                 log_change(intent, change)
         return written
+
+    def _set_aside(self, intent: Snapshot, error: Exception) -> None:
+        """Its change is refused for good. Unless it can be put in review, its lease will run out."""
+        progress = intent.progress
+        log_defect("intent.unwritable", error, intent=progress.id)
+        self._refused.add(progress.id)
+        if progress.id in self._calls:
+            self._forget_recorded({progress.id})
+        elif self._queue is not Queue.POLL:
+            review = transitions.to_review(progress, Reason.RENDER_ERROR, type(error).__name__)
+            with suppress(*_UNWRITABLE):
+                outcomes.write(self.using, [Change(review)])
 
     def _begin(self, calls: list[Call], began: float) -> None:
         ours_until = self._ours_until(began)

@@ -76,8 +76,8 @@ def fallback_channel(type_name: str) -> str | None:
 
 
 def _other_channel(using: str, intent: Intent) -> QuerySet[Intent]:
-    same_notice = Intent.objects.using(using).filter(event=intent.event, recipient_id=intent.recipient_id)
-    return same_notice.exclude(channel=intent.channel)
+    same_event = Intent.objects.using(using).filter(event=intent.event_id)
+    return same_event.filter(recipient_id=intent.recipient_id).exclude(channel=intent.channel)
 
 
 def _settle_fallback(using: str, intent: Intent, now: datetime) -> None:

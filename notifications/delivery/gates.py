@@ -24,6 +24,7 @@ class Gate:
         self.busy = 0
         self._ask_quota_at: dict[tuple[str, float], float] = {}
         self._moved_at = time.monotonic()  # when a call last began or ended
+        self._late_since = self._late_for = 0.0  # of an unbroken run of missed turns
 
     def takes_everything(self, now: datetime) -> bool:
         """If not, what it leaves may go to the next provider."""
@@ -76,14 +77,16 @@ class Gate:
             return [0.0] * wanted
         if time.monotonic() < self._ask_quota_at.get((quota, horizon), 0):
             return []
+        # With a slow database every turn would be missed, so they are booked further ahead until one is met.
+        extra = min(self._late_for, pacing.LONGEST_EXTRA_LEAD)
         waits = health.reserve_turns(
             self.using,
             self.name,
             quota,
             wanted,
             spacing=pacing.spacing(rate),
-            lead=pacing.LEAD if quota == "next_send_at" else 0,  # a lookup opens no attempt
-            horizon=horizon,
+            lead=pacing.LEAD + extra if quota == "next_send_at" else 0,  # a lookup opens no attempt
+            horizon=horizon + extra,
         )
         now = time.monotonic()
         if len(waits) < wanted:
@@ -94,8 +97,13 @@ class Gate:
         """A call made well after its turn would crowd the next ones. A Retry-After voids booked turns."""
         if not turn:
             return False
-        is_late = self.account.rate and time.monotonic() > turn + pacing.TOLERANCE
-        return bool(is_late) or self.breaker.is_blocked(timezone.now())
+        now = time.monotonic()
+        if self.account.rate and now > turn + pacing.TOLERANCE:
+            self._late_since = self._late_since or now
+            self._late_for = now - self._late_since
+            return True
+        self._late_since = self._late_for = 0.0
+        return self.breaker.is_blocked(timezone.now())
 
     def note_movement(self) -> None:
         self._moved_at = time.monotonic()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connections
 from django.utils import timezone
 
 from notifications.delivery.background import Background
@@ -78,6 +78,9 @@ class FollowUps(Background):
         if self.stopping or not self._hand_outs:
             return None
         ids, more = self._hand_outs.popleft()
+        for connection in connections.all(initialized_only=True):
+            if connection.alias != self.using:  # a receiver's own, which nothing else would ever renew
+                connection.close_if_unusable_or_obsolete()
         follow_up(self.using, ids, timezone.now())
         if more:
             self._ask_for_more()

@@ -12,7 +12,7 @@ from notifications.ledger.snapshots import Snapshot
 from notifications.logs import log_event
 from notifications.policy import transitions
 from notifications.policy.progress import Origin
-from notifications.states import Outcome, Source, State
+from notifications.states import Cause, Outcome, Source, State
 
 _NEEDS_ATTENTION = (State.REVIEW, State.UNKNOWN)
 
@@ -48,8 +48,9 @@ def record_abandoned(using: str, ids: Collection[int], now: datetime) -> None:
 def log_change(intent: Snapshot, change: Change) -> None:
     progress = change.progress
     if progress.state is not intent.progress.state:
+        is_ours_to_fix = progress.state in _NEEDS_ATTENTION or progress.reason == Cause.REJECTED
         log_event(
-            logging.WARNING if progress.state in _NEEDS_ATTENTION else logging.INFO,
+            logging.WARNING if is_ours_to_fix else logging.INFO,
             f"intent.{progress.state}",
             intent=progress.id,
             event=intent.event_key,

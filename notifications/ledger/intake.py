@@ -1,6 +1,6 @@
 """Writing events and intents: one statement, and one more to fetch any that were already there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from notifications.models import Intent
 
 # Bounds the size of one statement, and with it the memory that the server needs.
 CHUNK = 10_000
+STATEMENT_BYTES = 32_000_000  # attachments can pass the 256 MB at which PostgreSQL refuses a JSON value
 
 
 class Blueprint(NamedTuple):
@@ -138,11 +139,8 @@ def insert_intents(
     params = {"blueprints": _blueprints_json(blueprints), "now": now, **shared}
 
     intents: dict[object, Intent] = {}
-    for start in range(0, len(ordered), CHUNK):
-        chunk = ordered[start : start + CHUNK]
-        [(outcomes,)] = fetch(
-            using, _INSERT, {**params, "drafts": as_json([first_drafts[key] for key in chunk])}
-        )
+    for chunk, document in _chunks(ordered, first_drafts, CHUNK):
+        [(outcomes,)] = fetch(using, _INSERT, {**params, "drafts": document})
         taken = {}
         for position, intent_id, version, key_digest in _decode(outcomes):
             identity = chunk[position - 1]
@@ -156,6 +154,17 @@ def insert_intents(
             for intent in Intent.objects.using(using).filter(key_digest__in=taken).select_related("event"):
                 intents[taken[str(intent.key_digest)]] = intent
     return list(map(intents.get, identities))
+
+
+def _chunks(keys: list[Any], drafts: Mapping[Any, Draft], size: int) -> Iterator[tuple[list[Any], str]]:
+    """The keys in runs of at most that size, each with its drafts as JSON."""
+    for start in range(0, len(keys), size):
+        chunk = keys[start : start + size]
+        document = as_json([drafts[key] for key in chunk])
+        if len(document) <= STATEMENT_BYTES or len(chunk) == 1:
+            yield chunk, document
+        else:
+            yield from _chunks(chunk, drafts, max(len(chunk) * STATEMENT_BYTES // len(document), 1))
 
 
 def _blueprints_json(blueprints: Mapping[tuple[str, str], Blueprint]) -> str:

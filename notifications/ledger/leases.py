@@ -66,8 +66,10 @@ _TAKE_BACK = """
         state = CASE state WHEN 'queued' THEN 'pending' ELSE state END
     FROM picked WHERE intent.ctid = picked.ctid
 """
+# The relay would wait for a row that somebody has locked, and hand out nothing meanwhile.
 _ABANDONED = """
     SELECT id FROM notifications_intent WHERE leased_until < %(now)s AND state = 'sending' LIMIT %(limit)s
+    FOR NO KEY UPDATE SKIP LOCKED
 """
 _RENEW = """
     WITH picked AS MATERIALIZED (
@@ -80,8 +82,7 @@ _RENEW = """
 """
 _UNPARK = """
     WITH picked AS MATERIALIZED (
-        SELECT ctid FROM notifications_intent
-        WHERE held_by = ANY(ARRAY(SELECT id FROM notifications_hold WHERE released_at IS NOT NULL))
+        SELECT ctid FROM notifications_intent WHERE {which}
         LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED)
     UPDATE notifications_intent intent SET revision = revision + 1, held_by = NULL
     FROM picked WHERE intent.ctid = picked.ctid
@@ -139,4 +140,10 @@ def renew(using: str, attempts: Mapping[int, int], leased_until: datetime) -> se
 
 
 def unpark_released(using: str) -> None:
-    fetch_by_index(using, _UNPARK, {"limit": SWEEP_LIMIT})
+    which = "held_by = ANY(ARRAY(SELECT id FROM notifications_hold WHERE released_at IS NOT NULL))"
+    fetch_by_index(using, _UNPARK.format(which=which), {"limit": SWEEP_LIMIT})
+
+
+def unpark(using: str, hold_id: int, queue: str, lane: str) -> None:
+    statement = _UNPARK.format(which="held_by = %(hold)s AND queue = %(queue)s AND lane = %(lane)s")
+    fetch_by_index(using, statement, {"hold": hold_id, "queue": queue, "lane": lane, "limit": SWEEP_LIMIT})

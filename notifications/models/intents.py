@@ -198,7 +198,10 @@ class Intent(FrozenInputs):
 
     @cached_property
     def event_key(self) -> str:
-        return self.event.key if self.event else ""
+        try:
+            return self.event.key if self.event else ""
+        except Event.DoesNotExist:  # retention took an old event just as this recipient was added to it
+            return ""
 
     @property
     def key(self) -> str:

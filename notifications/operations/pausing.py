@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from notifications.conf import settings
 from notifications.exceptions import ActionRefused
 from notifications.identifiers import identifier
 from notifications.ledger import holds, leases
@@ -14,7 +15,9 @@ from notifications.ledger.selections import Selection
 from notifications.ledger.sql import transaction
 from notifications.models import Hold
 from notifications.operations import scopes
-from notifications.policy.holds import QUEUES_HELD
+from notifications.policy.holds import QUEUES_HELD, Scope
+from notifications.policy.progress import pinned_lane
+from notifications.providers.lanes import accounts_for, channel_of
 from notifications.states import Queue
 
 LARGEST_COHORT = 10_000  # every worker reads it twice a second
@@ -91,7 +94,9 @@ def park_held(using: str, now: datetime) -> bool:
 
     A hold on a provider is left to the workers, who alone know whether another provider takes the row.
     """
-    narrow = [hold for hold in holds.holds_in_force(using) if hold.is_narrow and not hold.provider]
+    in_force = holds.holds_in_force(using)
+    _unpark_for_other_providers(using, in_force)
+    narrow = [hold for hold in in_force if hold.is_narrow and not hold.provider]
     lines = [line for line, due_at in leases.first_due(using).items() if due_at <= now] if narrow else []
     parked = sum(
         holds.park_front(using, hold, line, now, LOOK_AHEAD)
@@ -100,6 +105,20 @@ def park_held(using: str, now: datetime) -> bool:
         if line.queue in QUEUES_HELD[hold.queue]
     )
     return parked >= LOOK_AHEAD // 10  # a trickle can wait for the next look
+
+
+def _unpark_for_other_providers(using: str, in_force: list[Scope]) -> None:
+    """Rows that were parked while every provider was on hold may go as soon as any one is not."""
+    region = settings().region_of(using)
+    for hold in in_force:
+        if hold.provider and not hold.is_narrow:
+            channel = channel_of(region, pinned_lane(hold.provider))
+            for queue in QUEUES_HELD[hold.queue]:
+                if any(
+                    not any(other.covers_all(queue, channel, name) for other in in_force)
+                    for name in accounts_for(region, channel)
+                ):
+                    leases.unpark(using, hold.id, queue, channel)
 
 
 def _scope(

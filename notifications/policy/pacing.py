@@ -9,6 +9,7 @@ from notifications.states import Queue
 QUOTA_SHARE = 0.925
 TOLERANCE = 0.05
 LEAD = 0.06  # between taking a turn and using it: time to render and to commit the attempt
+LONGEST_EXTRA_LEAD = 2.0
 ASK_AGAIN_AFTER = 0.04
 POLL_HORIZON, SEARCH_HORIZON = 0.25, 0.45  # on the quota for lookups
 DEFAULT_LOOKUP_RATE = 100.0

@@ -48,7 +48,10 @@ def supervise(wanted: Iterable[Member], announce: Callable[[Member, int | None],
     stopping = threading.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: stopping.set())
-    connections.close_all()  # a connection must not be shared across a fork
+    connections.close_all()  # a connection must not be shared across a fork, and nor must a pool
+    for connection in connections.all(initialized_only=True):
+        if hasattr(connection, "close_pool"):
+            connection.close_pool()
     # The collector would otherwise walk all that was imported, and copy its pages into every child.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -4,7 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from kombu import Connection
 
@@ -15,6 +16,9 @@ from notifications.states import Queue
 
 DEBOUNCE = 0.04
 PAUSE_AFTER_FAILURE = 2.0
+# With no relay running, wake-ups would fill a broker that the host's own tasks need too.
+MOST_WAITING = 100
+COUNT_WAITING_EVERY = 2.0
 
 
 class Publisher:
@@ -23,6 +27,7 @@ class Publisher:
     def __init__(self, region: str) -> None:
         self._region, self._app = region, build_app(region)
         self._connection: Connection | None = None
+        self._waiting, self._count_at = 0, 0.0
 
     def hand_out(self, queue: str, lane: str, urgent: bool, ids: Sequence[int], more: bool) -> None:
         self._publish(
@@ -30,7 +35,13 @@ class Publisher:
         )
 
     def wake_relay(self) -> None:
-        self._publish(RELAY_TASK, Queue.RELAY, [], "wake-up")
+        if time.monotonic() >= self._count_at:
+            with self._connected() as connection:
+                queue = self._app.amqp.queues[queue_name(self._region, Queue.RELAY)]
+                self._waiting = queue(connection.default_channel).queue_declare().message_count
+            self._count_at = time.monotonic() + COUNT_WAITING_EVERY
+        if self._waiting < MOST_WAITING:
+            self._publish(RELAY_TASK, Queue.RELAY, [], "wake-up")
 
     def close(self) -> None:
         if self._connection:
@@ -38,19 +49,24 @@ class Publisher:
             self._connection = None
 
     def _publish(self, task: str, queue: str, args: list[object], summary: str) -> None:
-        try:
-            if self._connection is None:
-                self._connection = self._app.connection_for_write()
-                self._connection.ensure_connection(max_retries=0)
+        with self._connected() as connection:
             self._app.send_task(
                 task,
                 [self._region, *args],
                 queue=queue_name(self._region, queue),
-                connection=self._connection,
+                connection=connection,
                 argsrepr=summary,
                 retry=False,
                 ignore_result=True,
             )
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        try:
+            if self._connection is None:
+                self._connection = self._app.connection_for_write()
+                self._connection.ensure_connection(max_retries=0)
+            yield self._connection
         except Exception as error:  # each transport has errors of its own, and their text may hold the URL
             self.close()
             raise BrokerUnavailable(type(error).__name__) from None

@@ -58,12 +58,13 @@ def test_a_dead_address_is_not_tried_again_in_any_letter_case(pipeline, simulato
     assert simulator["smtp"].requests == 1
 
 
-def test_a_fault_of_ours_fails_the_message_and_suppresses_nobody(pipeline):
+def test_a_fault_of_ours_fails_the_message_and_suppresses_nobody(pipeline, caplog):
     intent = order_email(Fate.CONTENT_REJECTED.address)
     pipeline("smtp").drain()
 
     assert standing(intent) == ("failed", "rejected")
     assert not Suppression.objects.exists()
+    assert ("WARNING", "intent.failed") in [(line.levelname, line.event) for line in caplog.records]
 
 
 @pytest.mark.parametrize(

@@ -190,3 +190,17 @@ def test_a_pause_stops_real_workers_within_two_seconds_and_survives_a_restart(wo
     command("resume --queue send --reason over")
     wait_for(lambda: count(state="submitted", attempts=1) == 201, timeout=25)  # sooner than a lease runs out
     assert len(simulator["smtp"].received) == 201
+
+
+def test_with_every_provider_paused_resuming_any_one_sends_the_backlog(pipeline):
+    workers, intent = pipeline("resend", "backup"), order_email()
+    for provider in ("resend", "backup"):
+        pause(DB, STAFF, provider=provider)
+    workers.drain()
+    park_held(DB, timezone.now())
+    assert reloaded(intent).held_by
+
+    resume(DB, STAFF, provider="backup")
+    park_held(DB, timezone.now())
+    workers.drain()
+    assert (reloaded(intent).state, reloaded(intent).provider) == ("submitted", "backup")

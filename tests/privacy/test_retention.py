@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from benchmarks.harness import ledger
-from notifications.api import Recipient, explain, intent_finished, notify
+from notifications.api import Fallback, Recipient, explain, intent_finished, notify
 from notifications.ledger import suppressions, tallies
 from notifications.ledger.audit import audit
 from notifications.ledger.snapshots import lock_snapshots
@@ -202,3 +202,25 @@ def test_records_that_have_ended_go_and_those_in_force_stay(clock):
     assert Suppression.objects.get().address == "standing@example.com"
     assert (Hold.objects.get().released_at, BulkAction.objects.get().finished_at) == (None, None)
     assert not AuditEntry.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_recipient_who_is_added_to_an_event_while_it_is_pruned_is_still_sent_to(pipeline, clock, declare):
+    def prune_elsewhere():
+        prune()
+        connections.close_all()
+
+    declare("payout", fallback=Fallback("email"))
+    workers = pipeline("smtp")
+    order_email("not an address", type="payout")
+    workers.drain()
+    clock(days=401)
+    with transaction.atomic(), ThreadPoolExecutor(1) as pool:
+        late = notify("payout", event="order:8421", to=seller(74), context=ORDER)[0]
+        pool.submit(prune_elsewhere).result()
+    clock(minutes=16)
+    workers.drain()
+
+    assert not Event.objects.exists()
+    assert (standing(late), reloaded(late).event_key) == (("submitted", ""), "")
+    assert {found.state for found in explain("seller:74")} == {"submitted", "skipped"}
