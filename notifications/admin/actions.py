@@ -7,11 +7,12 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 
-from notifications.admin.regions import DATABASE_DOWN, note_failure
+from notifications.admin.regions import note_failure
 from notifications.admin.visits import Visit
 from notifications.conf import settings
 from notifications.exceptions import ActionRefused, NotificationsError
 from notifications.ledger.audit import LONGEST_REASON, Staff
+from notifications.reports.status import DATABASE_DOWN
 
 Values = dict[str, Any]
 Perform = Callable[[Staff, Values], HttpResponse]

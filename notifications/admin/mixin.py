@@ -10,13 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from notifications.admin.answers import answers_about
-from notifications.admin.regions import DATABASE_DOWN
 from notifications.admin.sections import ModelAdmin
 from notifications.admin.visits import Visit
 from notifications.conf import settings
 from notifications.identifiers import identifier
 from notifications.models import Event, Intent
 from notifications.reports.search import latest_ids, load_intents, of_events
+from notifications.reports.status import DATABASE_DOWN
 
 LATEST_ROWS = 10_000
 MOST_SHOWN = 20

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from django.db import InterfaceError, OperationalError
-
 from notifications.conf import settings
 from notifications.logs import log_event
+from notifications.reports.status import DATABASE_DOWN
 
 Found = TypeVar("Found")
 
-DATABASE_DOWN = (InterfaceError, OperationalError)
 # A silent database costs a connection timeout, which every page of the other regions would pay.
 RETRY_AFTER = 15.0
 

@@ -10,9 +10,10 @@ from django.urls import URLPattern, path
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 from django.views.decorators.http import require_http_methods
 
-from notifications.admin.regions import DATABASE_DOWN, note_failure
+from notifications.admin.regions import note_failure
 from notifications.admin.visits import Visit
 from notifications.http.serving import never_atomic
+from notifications.reports.status import DATABASE_DOWN
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

@@ -32,7 +32,7 @@ def examine_region(region: str, *, hosts: int) -> Iterator[Finding]:
         yield (migrations := check_migrations(using))
         if migrations.level is Level.OK:
             yield from check_workers(using)
-        yield from check_connections(using, hosts)
+        yield check_connections(using, hosts)
         yield check_transactions(using)
     except Error as error:
         found = f"The database {using!r} did not answer ({type(error).__name__})."

@@ -1,7 +1,5 @@
 """PostgreSQL: migrations, connections, and transactions that hold back vacuum."""
 
-from collections.abc import Iterator
-
 from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
 
@@ -13,7 +11,6 @@ from notifications.ledger.sql import fetch
 LONG_TRANSACTION = 300.0  # seconds
 CROWDED = 0.8  # of the connections that the server allows
 MAINTENANCE_THREADS = len(CHORES) + 1  # and one for follow-ups
-PSYCOPG_POOL_SIZE = 4
 
 _CONNECTIONS = """
     SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
@@ -41,7 +38,7 @@ def connections_per_host() -> int:
     return 1 + settings().send_workers + 2 + MAINTENANCE_THREADS
 
 
-def check_connections(using: str, hosts: int) -> Iterator[Finding]:
+def check_connections(using: str, hosts: int) -> Finding:
     [(allowed, in_use)] = fetch(using, _CONNECTIONS, {})
     ours = connections_per_host() * hosts
     found = (
@@ -50,21 +47,10 @@ def check_connections(using: str, hosts: int) -> Iterator[Finding]:
     )
     fix = "Raise max_connections, put PgBouncer in front, or lower SEND_WORKERS."
     if ours > allowed:
-        yield Finding("connections", Level.PROBLEM, found, fix)
-    elif max(ours, in_use) > allowed * CROWDED:
-        yield Finding("connections", Level.WARNING, found, fix)
-    else:
-        yield Finding("connections", Level.OK, found)
-
-    if pool := connections[using].settings_dict["OPTIONS"].get("pool"):
-        options = {} if pool is True else pool
-        size = options.get("max_size") or options.get("min_size", PSYCOPG_POOL_SIZE)
-        if size < MAINTENANCE_THREADS:
-            found = (
-                f"Django's pool holds {size}, and the maintenance worker keeps {MAINTENANCE_THREADS} open."
-            )
-            fix = f"Set the pool's max_size to {MAINTENANCE_THREADS} or more, or run workers without it."
-            yield Finding("connections", Level.PROBLEM, found, fix)
+        return Finding("connections", Level.PROBLEM, found, fix)
+    if max(ours, in_use) > allowed * CROWDED:
+        return Finding("connections", Level.WARNING, found, fix)
+    return Finding("connections", Level.OK, found)
 
 
 def check_transactions(using: str) -> Finding:

@@ -44,7 +44,7 @@ def find_layout(
     if layout is None:
         raise UnreadableInput(
             f"No header row was found. Name a column one of: {', '.join(header_names)}. "
-            "Separate columns with commas, semicolons, tabs or |."
+            "Separate columns with commas, semicolons, tabs or |. A JSON file must start with { or [."
         )
     return layout
 

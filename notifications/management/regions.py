@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from django.core.management.base import CommandError, OutputWrapper
-from django.db import InterfaceError, OperationalError
 
 from notifications.conf import settings
 from notifications.exceptions import ActionRefused
+from notifications.reports.status import DATABASE_DOWN
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ def ask_regions(options: Namespace, ask: Callable[[str], T]) -> tuple[dict[str, 
     for region, using in chosen_regions(options).items():
         try:
             answers[region] = ask(using)
-        except (OperationalError, InterfaceError):
+        except DATABASE_DOWN:
             unreachable.append(region)
     return answers, unreachable
 

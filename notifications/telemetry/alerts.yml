@@ -71,6 +71,14 @@ groups:
         annotations:
           summary: "More {{ $labels.channel }} in {{ $labels.region }} is waiting for a person."
 
+      - alert: NotificationsFailuresHigh
+        # A block on our reputation fails messages one by one, and opens no breaker.
+        expr: max by (region, channel) (notifications_permanent_failure_ratio) > 0.05
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Over 5% of the last day's {{ $labels.channel }} in {{ $labels.region }} has failed."
+
       - alert: NotificationsTransactionOpen
         # It keeps vacuum from removing dead rows, which every claim then has to walk past.
         expr: max by (region) (notifications_oldest_transaction_age_seconds) > 600

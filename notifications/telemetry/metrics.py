@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from notifications.conf import settings
@@ -18,7 +17,7 @@ from notifications.logs import log_event
 from notifications.models.tallies import LATENCY_BOUNDS
 from notifications.reports.accounts import accounts_of
 from notifications.reports.objective import LATELY, lately, periods_by_channel
-from notifications.reports.status import heartbeats_of
+from notifications.reports.status import DATABASE_DOWN, heartbeats_of
 from notifications.reports.waiting import waits
 from notifications.states import Channel, Queue, Reason, State
 
@@ -96,7 +95,7 @@ def _samples_of(using: str) -> list[Sample]:
     now = timezone.now()
     try:
         samples = [*_health(using, now), *_ages(using, now), *_counts(using), *_ratios(using, now)]
-    except (OperationalError, InterfaceError) as error:
+    except DATABASE_DOWN as error:
         region = settings().region_of(using)
         log_event(logging.WARNING, "database.unavailable", region=region, error=type(error).__name__)
         return [Sample("region_up", {}, 0)]

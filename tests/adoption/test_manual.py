@@ -66,10 +66,11 @@ def test_the_documented_commands_take_their_options(page):
 def test_the_example_type_renders_the_example_template(template_dir, monkeypatch):
     monkeypatch.setattr(catalog, "_declared", dict(catalog.declared_types()))
     run_page("types.md")
-    [text] = [block.code for block in blocks_of("templates.md") if block.language == "jinja"]
-    (folder := template_dir / "refund/v1/en").mkdir(parents=True)
-    for name, content in {"email.subject.txt": "Your refund", "email.txt": text, "sms.txt": text}.items():
-        (folder / name).write_text(content)
+    (template_dir / "refund/v1/en").mkdir(parents=True)
+    (template_dir / "refund/v1/en/email.subject.txt").write_text("Your refund")
+    for block in blocks_of("templates.md"):
+        if block.language == "jinja":
+            (template_dir / block.file).write_text(block.code)
 
     assert "We refunded €49.00 for Harbour at dusk." in command("preview", "refund")
     assert "No problems" in command("templates", "check")

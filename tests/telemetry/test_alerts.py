@@ -25,6 +25,7 @@ CALM = {
     'heartbeat_age_seconds{role="beat"}': "1x70",
     'heartbeat_age_seconds{role="send"}': "9x70",
     'provider_tripped{provider="resend"}': "0x70",
+    'permanent_failure_ratio{channel="email"}': "0.01x70",
     "oldest_transaction_age_seconds{}": "1x70",
     "region_up{}": "1x70",
 }
@@ -45,6 +46,7 @@ CASES = [
     (SEND_SILENT, "WorkersSilent"),
     ({'provider_tripped{provider="resend"}': "1x70"}, "ProviderTripped"),
     ({'intents{channel="email",state="review"}': "40x50 41x20"}, "ReviewGrowing"),
+    ({'permanent_failure_ratio{channel="email"}': "0.2x70"}, "FailuresHigh"),
     ({"oldest_transaction_age_seconds{}": GROWING}, "TransactionOpen"),
     ({"region_up{}": "0x70"}, "RegionDown"),
     ({"region_up{}": "1"}, "MetricsMissing"),

@@ -1,7 +1,6 @@
 """Every error as a JSON `Problem`, also with DEBUG on, where Ninja would reply with a traceback."""
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, ValidationError
@@ -10,6 +9,7 @@ from notifications.api.submitting import Fault
 from notifications.exceptions import ActionRefused, InvalidAddress, UnknownType
 from notifications.http.api.replies import Refusal
 from notifications.logs import log_defect
+from notifications.reports.status import DATABASE_DOWN
 
 
 def answer_errors(api: NinjaAPI) -> None:
@@ -38,6 +38,6 @@ def _as_refusal(error: Exception) -> Refusal:
         case ActionRefused() | InvalidAddress():
             return Refusal(400, Fault.MALFORMED, str(error))
     log_defect("api.failed", error)  # the error's own text may quote a row
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, DATABASE_DOWN):
         return Refusal(503, "unavailable", "The database failed. Repeat the request.", {"Retry-After": "5"})
     return Refusal(500, "defect", "The request failed, and the fault was logged. It is safe to repeat.")
