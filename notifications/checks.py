@@ -87,6 +87,8 @@ def _database_problems() -> Iterator[str]:
             yield f"The database {region.database!r} of the region {name!r} is not in DATABASES."
         elif connections[region.database].vendor != "postgresql":
             yield f"The database {region.database!r} must be PostgreSQL, not {database['ENGINE']}."
+        elif not connections[region.database].settings_dict["AUTOCOMMIT"]:
+            yield f"The database {region.database!r} needs AUTOCOMMIT, or the workers would never commit."
 
 
 def _provider_problems() -> Iterator[str]:

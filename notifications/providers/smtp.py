@@ -17,6 +17,7 @@ from notifications.messages import Email
 from notifications.mime import build_mime
 from notifications.mime.headers import checked_address
 from notifications.providers.base import Provider
+from notifications.providers.smtp_pool import Pool
 from notifications.providers.smtp_replies import Step, refusal, silence
 from notifications.providers.smtp_session import Session
 from notifications.states import Cause, Channel, Outcome
@@ -54,7 +55,7 @@ class Smtp(Provider[Email]):
         self._bounce_address = bounce_address
         self._final_reply_timeout = float(final_reply_timeout)
         self._local_hostname = local_hostname
-        self._idle: list[Session] = []
+        self._pool = Pool(self._open, patience=self.timeout)
         self._check_options()
 
     def _check_options(self) -> None:
@@ -79,14 +80,11 @@ class Smtp(Provider[Email]):
         return build_mime(message)
 
     async def send(self, message: Email, payload: bytes, still_ours: Callable[[], bool]) -> Evidence:
-        while self._idle:
-            session = self._idle.pop()
-            if session.is_open:
-                evidence = await self._submit(session, message, payload, still_ours)
-                if not session.was_stale:
-                    return evidence
-                break  # nothing of the message was sent, so a new connection may try
-        opened = await self._open()
+        if session := await self._pool.reuse():
+            evidence = await self._submit(session, message, payload, still_ours)
+            if not session.was_stale:  # if it was, nothing of the message was sent
+                return evidence
+        opened = await self._pool.open()
         if isinstance(opened, Evidence):
             return opened
         return await self._submit(opened, message, payload, still_ours)
@@ -99,8 +97,7 @@ class Smtp(Provider[Email]):
         return Evidence(Outcome.ACCEPTED, status="logged in" if self._username else "connected")
 
     async def close(self) -> None:
-        sessions, self._idle = self._idle, []
-        await asyncio.gather(*(session.close() for session in sessions))
+        await self._pool.close()
 
     async def _submit(
         self, session: Session, message: Email, payload: bytes, still_ours: Callable[[], bool]
@@ -109,7 +106,7 @@ class Smtp(Provider[Email]):
         rcpt = f"RCPT TO:<{message.destination}>"
         if not (payload.isascii() and rcpt.isascii()):
             if "smtputf8" not in session.extensions:
-                self._idle.append(session)
+                self._pool.idle.append(session)
                 return Evidence(Outcome.REFUSED, Cause.REJECTED, "a non-ASCII address needs SMTPUTF8")
             mail += " SMTPUTF8 BODY=8BITMIME" if "8bitmime" in session.extensions else " SMTPUTF8"
         if "dsn" in session.extensions:
@@ -117,7 +114,7 @@ class Smtp(Provider[Email]):
             rcpt += " NOTIFY=FAILURE,DELAY"
         evidence = await session.submit(f"{mail}\r\n".encode(), f"{rcpt}\r\n".encode(), payload, still_ours)
         if session.is_open:
-            self._idle.append(session)
+            self._pool.idle.append(session)
         return evidence
 
     def _return_path(self, message: Email) -> str:

@@ -60,6 +60,7 @@ class SmtpServer:
         self.tls_context, self.implicit_tls = tls_context, implicit_tls
         self.connections: set[_Connection] = set()
         self.connections_made = 0
+        self.connection_limit: int | None = None
         offered = b"|".join(pattern for name, pattern in _PARAMETERS.items() if name in extensions)
         self.envelope_line = re.compile(rb"(?i:MAIL FROM|RCPT TO): ?<([^>]*)>(?: (?i:%b))*" % offered)
 
@@ -97,6 +98,9 @@ class _Connection(asyncio.Protocol):
         self._server.connections_made += 1
         if self._account.down:
             self.drop()
+        elif len(self._server.connections) > (self._server.connection_limit or len(self._server.connections)):
+            self._say(b"421 4.7.0 Too many connections\r\n")
+            self._transport.close()
         else:
             self._say(b"220 simulator ESMTP\r\n")
 

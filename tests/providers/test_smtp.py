@@ -308,3 +308,13 @@ def test_only_loopback_goes_without_tls_by_default(host, port, tls):
 def test_a_bad_option_is_named(options, complaint):
     with pytest.raises(ValueError, match=complaint):
         Smtp("smtp.example.com", **options)
+
+
+@on_both_loops
+async def test_sends_take_turns_on_the_connections_that_a_server_allows():
+    async with connected() as (smtp, server):
+        server.connection_limit, server.account.latency = 3, 0.01
+        for _ in range(2):
+            replies = await asyncio.gather(*(send(smtp) for _ in range(12)))
+            assert {meaning(reply) for reply in replies} == {(Outcome.ACCEPTED, Cause.NONE)}
+        assert server.connections_made == 12
