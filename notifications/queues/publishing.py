@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from kombu import Connection
 
@@ -38,7 +39,8 @@ class Publisher:
         if time.monotonic() >= self._count_at:
             with self._connected() as connection:
                 queue = self._app.amqp.queues[queue_name(self._region, Queue.RELAY)]
-                self._waiting = queue(connection.default_channel).queue_declare().message_count
+                declared: Any = queue(connection.default_channel).queue_declare()
+                self._waiting = declared.message_count
             self._count_at = time.monotonic() + COUNT_WAITING_EVERY
         if self._waiting < MOST_WAITING:
             self._publish(RELAY_TASK, Queue.RELAY, [], "wake-up")
