@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests mostly wait, so three run at once. Each has its own servers, unless you name yours.
+PYTEST := $(BIN)/python -m pytest $(if $(DATABASE_URL)$(REDIS_URL),,--numprocesses=3 --dist=worksteal)
 
 .PHONY: help install install-full demo test test-full check bench chaos
 
@@ -14,10 +16,10 @@ demo: install ## Run the whole system on loopback; ARGS=--exit stops after the s
 	@exec $(BIN)/python -m marketplace_stub.demo $(ARGS)
 
 test: install ## Run the tests; ARGS goes to pytest
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-full: install-full ## Also run the tests that need a browser, other servers or other Pythons
-	$(BIN)/python -m pytest -m "full or not full" $(ARGS)
+	$(PYTEST) -m "full or not full" $(ARGS)
 
 check: install ## Run the linters and the type checker
 	$(BIN)/ruff check .

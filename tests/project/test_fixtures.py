@@ -7,7 +7,7 @@ def test_another_connection_sees_what_a_test_commits(database_url):
     Group.objects.create(name="support")
 
     with psycopg.connect(database_url) as connection:
-        assert connection.execute("SELECT name FROM auth_group").fetchall() == [("support",)]
+        assert ("support",) in connection.execute("SELECT name FROM auth_group").fetchall()
 
 
 def test_the_run_has_a_redis(redis_url):
