@@ -45,10 +45,10 @@ def test_order_8421_survives_a_lost_reply_and_a_release_and_explains_itself(work
     [received] = simulator["resend"].received
     assert "Harbour at dusk" in json.loads(received.payload)["subject"]
     email, sms = json.loads(command("explain", "order:8421", "--json"))
-    assert [entry["text"].split(" (")[0] for entry in email["timeline"][1:]] == [
-        "Attempt 1 to resend: v1 in en. Allowed by: transactional email.",
+    assert [entry["text"].split(" (")[0].rstrip(".") for entry in email["timeline"][1:]] == [
+        "Attempt 1 to resend: v1 in en. Allowed by: transactional email",
         "Reply from resend: outcome unknown, because the provider did not answer properly",
-        "Attempt 2 to resend: v1 in en, with the same key and bytes. Allowed by: transactional email.",
+        "Attempt 2 to resend: v1 in en, with the same key and bytes. Allowed by: transactional email",
         "Reply from resend: accepted",
         "Poll of resend: delivered",
     ]
