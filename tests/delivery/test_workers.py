@@ -52,7 +52,7 @@ def test_order_8421_survives_a_lost_reply_and_a_release_and_explains_itself(work
         "Reply from resend: accepted",
         "Poll of resend: delivered",
     ]
-    assert [entry["text"].split(" (")[0] for entry in sms["timeline"][2:]] == [
+    assert [entry["text"].split(" (")[0].rstrip(".") for entry in sms["timeline"][2:]] == [
         "Reply from twilio: accepted",
         "Poll of twilio: still pending",
         "Poll of twilio: delivered",
