@@ -4,9 +4,11 @@ Intent `n` is the `new_order` email of `order:n`, as `orders.notice(n)` would ha
 are `SELLERS` recipients. Of every hundred, 97 were delivered, two bounced and one was suppressed.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils import timezone
 
 from notifications.conf import settings
@@ -15,7 +17,7 @@ from notifications.ledger.sql import fetch
 
 FIRST = 10_000_000  # order numbers below it are left for a benchmark's live traffic
 SELLERS = 50_000
-CHUNK = 100_000
+CHUNK = 25_000
 
 _EVENT = "concat_ws(chr(31), 'new_order', event_key)"
 _INSERT = f"""
@@ -90,6 +92,15 @@ def fill(
         "site_url": settings().site_url,
         "region": settings().region_of(using),
     }
-    for start in range(first, first + size, CHUNK):
+
+    def insert(start: int) -> None:
         fetch(using, _INSERT, {**shared, "start": start, "stop": min(start + CHUNK, first + size)})
+
+    def insert_apart(start: int) -> None:
+        insert(start)
+        connections[using].close()
+
+    insert(first)  # in the caller's own transaction, which is all that a test needs
+    with ThreadPoolExecutor(os.cpu_count()) as sessions:
+        list(sessions.map(insert_apart, range(first + CHUNK, first + size, CHUNK)))
     fetch(using, "ANALYZE", {})
