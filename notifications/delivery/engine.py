@@ -105,7 +105,7 @@ class Engine(Background):
         changes = []
         for call in self._unrecorded:
             try:
-                call.answer = evidence = polling.single_answer(self.using, call)
+                call.answer = evidence = polling.single_answer(self.using, call, self._unrecorded)
                 change = observe(call.intent, [(evidence, call.origin)], now)
             except _BAD_VALUE as error:
                 call.answer = evidence = call.blame_adapter(error)

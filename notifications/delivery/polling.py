@@ -1,5 +1,6 @@
 """Asking a provider what became of a message."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from notifications.delivery.calls import Call
@@ -24,12 +25,19 @@ def plan(intent: Snapshot, gate: Gate | None, now: datetime) -> Call | Change:
     return Call(intent, gate, origin, lambda _: gate.provider.lookup(progress.provider_id), now)
 
 
-def single_answer(using: str, call: Call) -> Evidence:
+def single_answer(using: str, call: Call, unrecorded: Iterable[Call]) -> Evidence:
     """A search by recipient and text also finds other intents' messages. Those prove nothing."""
     if isinstance(call.answer, Evidence):
         return call.answer
     candidates = call.answer or []
-    known = submissions_by_provider_id(using, [candidate.provider_id for candidate in candidates])
+    known = {
+        *submissions_by_provider_id(using, [candidate.provider_id for candidate in candidates]),
+        *(
+            (other.gate.name, other.answer.provider_id)
+            for other in unrecorded
+            if isinstance(other.answer, Evidence)
+        ),
+    }
     unclaimed = (
         candidate for candidate in candidates if (call.gate.name, candidate.provider_id) not in known
     )

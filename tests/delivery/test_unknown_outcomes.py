@@ -10,7 +10,7 @@ from notifications.ledger.leases import Line
 from notifications.models import Attempt
 from notifications.providers.resend import Resend
 from notifications.simulator import Fate
-from tests.shop import heard, order_email, order_sms, reloaded, standing
+from tests.shop import count, heard, order_email, order_sms, reloaded, standing
 
 LOST = Fate.REPLY_LOST_ONCE
 
@@ -83,6 +83,19 @@ def test_an_sms_is_found_by_search_and_not_sent_again(pipeline, simulator, clock
     [received] = simulator["twilio"].received
     assert [source for source, _ in heard(intent)] == ["reply", "search"]
     assert reloaded(intent).provider_id == received.provider_id
+
+
+def test_one_message_found_by_search_settles_only_one_of_two_identical_texts(pipeline, simulator, clock):
+    workers = pipeline("twilio")
+    for number, fault in enumerate(["reset", "lose-reply"]):
+        simulator.set_fault("twilio", fault)
+        order_sms(number=number)
+        workers.drain()
+    simulator.set_fault("twilio", None)
+    clock(seconds=6)
+    workers.drain()
+
+    assert [count(state="submitted"), count(state="unknown")] == [1, 1]
 
 
 def test_an_empty_search_settles_nothing_until_the_wait_is_over(pipeline, simulator, clock):
