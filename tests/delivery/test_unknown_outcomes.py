@@ -95,7 +95,7 @@ def test_one_message_found_by_search_settles_only_one_of_two_identical_texts(pip
     clock(seconds=6)
     workers.drain()
 
-    assert [count(state="submitted"), count(state="unknown")] == [1, 1]
+    assert [count(state="delivered"), count(state="unknown")] == [1, 1]
 
 
 def test_an_empty_search_settles_nothing_until_the_wait_is_over(pipeline, simulator, clock):
