@@ -1,10 +1,15 @@
 """Short, seeded runs of `make chaos`."""
 
+import logging
 import re
 import subprocess
 import sys
 
 import pytest
+
+from benchmarks.chaos.verdict import count_defects
+from notifications.logs import log_defect, log_event
+from notifications.telemetry.formatter import JsonFormatter
 
 
 def chaos(settings, *arguments):
@@ -15,6 +20,14 @@ def chaos(settings, *arguments):
         name: int(count.replace(",", ""))
         for count, name in re.findall(r"^ +([\d,]+)  (.+)$", run.stdout, re.M)
     }
+
+
+def test_the_verdict_counts_our_defects_and_no_outage(caplog):
+    log_defect("worker.failed", KeyError())
+    log_event(logging.WARNING, "database.unavailable")
+    logging.getLogger("celery").error("The broker is gone", exc_info=ConnectionError())
+    lines = [JsonFormatter().format(record) for record in caplog.records]
+    assert [count_defects(line) for line in lines] == [1, 0, 0]
 
 
 def test_nothing_is_lost_stuck_or_silently_doubled_under_faults(settings):

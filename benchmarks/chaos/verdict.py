@@ -1,5 +1,6 @@
 """What the simulator received, against what was committed and what the ledger says."""
 
+import re
 from collections import Counter
 
 from django.db.models import Count
@@ -13,6 +14,12 @@ from notifications.providers import build_provider
 from notifications.states import Source, State
 
 _SENT = (State.SUBMITTED, State.DELIVERED)
+# Only our own logger: Celery and gunicorn log tracebacks whenever a fault takes their servers away.
+_DEFECT = re.compile(r'"logger": "notifications",.*"traceback": ')
+
+
+def count_defects(logs: str) -> int:
+    return len(_DEFECT.findall(logs))
 
 
 def judge(rig: Rig, placed: int, faults: list[Fault]) -> list[str]:
@@ -34,7 +41,7 @@ def judge(rig: Rig, placed: int, faults: list[Fault]) -> list[str]:
     counts["! counts that differ from the ledger"] = len(states.items() ^ tallied.items())
     logs = rig.logs()
     counts["! addresses in the logs"] = logs.count("@example.com") + logs.count(orders.phone(0)[:6])
-    counts["! defects in the logs"] = logs.count("notifications.logs.Defect")
+    counts["! defects in the logs"] = count_defects(logs)
 
     print(f"\n{2 * placed:,} intents, {len(faults)} faults, of which {crashes} can abandon an open attempt")
     for name, count in sorted(counts.items()):
