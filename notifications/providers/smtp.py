@@ -152,6 +152,8 @@ class Smtp(Provider[Email]):
             if not client.is_connected:
                 raise ConnectionResetError
         except BaseException:
+            if client.transport:  # a polite TLS close would wait for the server, with nobody to see it out
+                cast(asyncio.Transport, client.transport).abort()
             client.close()
             raise
         transport = cast(asyncio.Transport, client.transport)
