@@ -39,7 +39,10 @@ def test_the_demo_tells_its_story_twice_copes_with_busy_ports_and_leaves_no_proc
     with ExitStack() as stack:
         with suppress(OSError):  # already busy, which is the point
             stack.enter_context(socket.create_server(("127.0.0.1", 8000)))
-        demo = stack.enter_context(subprocess.Popen(command, cwd=checkout, stdout=subprocess.PIPE, text=True))
+        as_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
+        demo = stack.enter_context(
+            subprocess.Popen(as_background_job, cwd=checkout, stdout=subprocess.PIPE, text=True)
+        )
         stack.callback(demo.terminate)
         output = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
         family = psutil.Process(demo.pid).children(recursive=True)

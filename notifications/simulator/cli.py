@@ -49,7 +49,8 @@ def serve(options: Namespace, announce: Callable[[str], None]) -> None:
     targets = {name: url for name, _, url in (target.partition("=") for target in options.webhook)}
     if unknown := targets.keys() - simulator.ports.keys():
         raise SystemExit(f"--webhook names no account of this simulator: {', '.join(sorted(unknown))}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt), simulator:
             where = {"control": simulator.control_url, "ports": simulator.ports}
