@@ -9,7 +9,7 @@ import msgspec
 from django.db.models.base import ModelState
 
 from notifications.ledger.digests import digest_sql
-from notifications.ledger.sql import as_json, fetch
+from notifications.ledger.sql import as_json, fetch, planned_once
 from notifications.models import Intent
 
 # Bounds the size of one statement, and with it the memory that the server needs.
@@ -140,7 +140,7 @@ def insert_intents(
 
     intents: dict[object, Intent] = {}
     for chunk, document in _chunks(ordered, first_drafts, CHUNK):
-        [(outcomes,)] = fetch(using, _INSERT, {**params, "drafts": document})
+        [(outcomes,)] = fetch(using, planned_once(using, _INSERT), {**params, "drafts": document})
         taken = {}
         for position, intent_id, version, key_digest in _decode(outcomes):
             identity = chunk[position - 1]

@@ -1,9 +1,11 @@
 """Running the set-based statements. Rows travel as one JSON value each way, whatever their number."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+from hashlib import sha256
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import msgspec
 from django.db import connections
@@ -17,7 +19,6 @@ _WORKER_SETTINGS = """
     SET LOCAL enable_hashjoin = off; SET LOCAL jit = off;
     SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '10s';
 """
-_prepared: WeakKeyDictionary[Any, dict[str, str] | None] = WeakKeyDictionary()
 _encode = msgspec.json.Encoder().encode
 
 
@@ -35,10 +36,9 @@ def fetch(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[A
 
 def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """Run a statement under the workers' settings: in one round trip, unless a transaction is open."""
-    connection = connections[using]
-    if connection.in_atomic_block:
+    if connections[using].in_atomic_block:
         return fetch(using, statement, params)
-    if connection.settings_dict["OPTIONS"].get("server_side_binding"):  # which takes one statement at a time
+    if _takes_single_statements(using):
         with transaction(using):
             return fetch(using, statement, params)
     return fetch(using, _WORKER_SETTINGS + statement, params)
@@ -46,31 +46,34 @@ def fetch_by_index(using: str, statement: str, params: Mapping[str, Any]) -> lis
 
 def fetch_prepared(using: str, statement: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """`fetch_by_index` for the statements of every step, where planning would cost as much as the work."""
-    connection = connections[using]
-    if connection.in_atomic_block or (prepared := _prepared_on(using)) is None:
-        return fetch_by_index(using, statement, params)
-    if statement not in prepared:
-        names = [name for name in params if f"%({name})s" in statement]
-        numbered = statement % {name: f"${number}" for number, name in enumerate(names, 1)}
-        handle, arguments = f"notifications_{len(prepared)}", ", ".join(f"%({name})s" for name in names)
-        with connection.cursor() as cursor:
-            cursor.execute(f"PREPARE {handle} AS {numbered}")
-        prepared[statement] = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE {handle}({arguments})"
-    return fetch_by_index(using, prepared[statement], params)
+    # A plan that was made under some caller's settings must not be kept.
+    if not connections[using].in_atomic_block and not _takes_single_statements(using):
+        statement = "SET LOCAL plan_cache_mode = force_generic_plan;" + _prepare_and_execute(statement)
+    return fetch_by_index(using, statement, params)
 
 
-def _prepared_on(using: str) -> dict[str, str] | None:
-    """What this connection has prepared, or None if it cannot rely on that."""
-    connection = connections[using]
-    connection.ensure_connection()
-    if (raw := connection.connection) not in _prepared:
-        # A pooler gives each transaction any server connection. It shows by announcing a made-up process id.
-        is_direct = fetch(using, "SELECT pg_backend_pid()", {}) == [(raw.info.backend_pid,)]
-        # With these options, psycopg may drop every prepared statement to tidy up its own.
-        options = connection.settings_dict["OPTIONS"]
-        is_plain = not options.keys() & {"pool", "prepare_threshold", "server_side_binding"}
-        _prepared[raw] = {} if is_direct and is_plain else None
-    return _prepared[raw]
+def planned_once(using: str, statement: str) -> str:
+    """The statement in a form whose plan the server keeps for the life of its connection."""
+    return statement if _takes_single_statements(using) else _prepare_and_execute(statement)
+
+
+@cache
+def _prepare_and_execute(statement: str) -> str:
+    """The server is asked each time: a pooler may swap its connection, and the host may discard its plans."""
+    names = list(dict.fromkeys(re.findall(r"%\((\w+)\)s", statement)))
+    numbered = statement % {name: f"${number}" for number, name in enumerate(names, 1)}
+    handle = f"notifications_{sha256(statement.encode()).hexdigest()[:16]}"
+    arguments = ", ".join(f"%({name})s" for name in names)
+    return f"""
+        DO $do$ BEGIN IF NOT EXISTS (SELECT FROM pg_prepared_statement() WHERE name = '{handle}') THEN
+            EXECUTE $sql$PREPARE {handle} AS {numbered.replace("%", "%%")}$sql$;
+        END IF; END $do$;
+        EXECUTE {handle}{arguments and f"({arguments})"}
+    """
+
+
+def _takes_single_statements(using: str) -> bool:
+    return bool(connections[using].settings_dict["OPTIONS"].get("server_side_binding"))
 
 
 @contextmanager

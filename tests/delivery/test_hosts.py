@@ -1,10 +1,11 @@
 """Hosts that are set up, or have grown, unlike the example project."""
 
+from contextlib import suppress
 from threading import Event
 
 import pytest
 import redis
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.utils import timezone
 
 from notifications import queues
@@ -56,6 +57,27 @@ def test_intents_with_ids_past_32_bits_live_their_whole_life(binding, pipeline, 
     for chore in CHORES:
         chore.run(DB, timezone.now())
     assert count() == 0
+
+
+def test_notify_keeps_its_plan_and_outlives_a_host_that_discards_it(transactional_db):
+    def times_planned_afresh():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT custom_plans FROM pg_prepared_statements WHERE statement ~ 'blueprints'")
+            return cursor.fetchall()
+
+    for reset in ("DEALLOCATE ALL", "DISCARD ALL"):
+        with connection.cursor() as cursor:
+            cursor.execute(reset)
+        with suppress(ZeroDivisionError), transaction.atomic():
+            order_email(number=99)
+            raise ZeroDivisionError
+        for number in range(20):
+            with transaction.atomic():
+                order_email(number=number)
+        assert times_planned_afresh() == [(5,)]  # PostgreSQL tries five before it settles on one
+    connection.close()
+
+    assert count(channel="email") == 20
 
 
 def test_many_large_notices_are_split_into_statements_that_postgresql_can_take(
