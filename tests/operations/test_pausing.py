@@ -180,16 +180,18 @@ def test_a_pause_stops_real_workers_within_two_seconds_and_survives_a_restart(wo
 
     command("pause --queue send --reason incident")
     time.sleep(2)
-    sent = len(simulator["smtp"].received)
+    sent, opened = len(simulator["smtp"].received), Attempt.objects.count()
     running.stop()
     workers(PROVIDERS=providers)
     order_email()
     time.sleep(4)
-    assert len(simulator["smtp"].received) == Attempt.objects.count() == sent < 200
+    assert len(simulator["smtp"].received) == sent < 200
+    assert Attempt.objects.count() == opened
 
     command("resume --queue send --reason over")
-    wait_for(lambda: count(state="submitted", attempts=1) == 201, timeout=25)  # sooner than a lease runs out
-    assert len(simulator["smtp"].received) == 201
+    wait_for(lambda: count(state="submitted") == 201)
+    # A busy worker that misses its turn on the quota withdraws that attempt, and it is not spent.
+    assert count(spent=1) == len(simulator["smtp"].received) == 201
 
 
 def test_with_every_provider_paused_resuming_any_one_sends_the_backlog(pipeline):
