@@ -1,5 +1,6 @@
 """The Celery tasks. Each passes ids or a wake-up to this process's workers and returns nothing."""
 
+import time
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from notifications.delivery.engine import Engine
 from notifications.delivery.maintenance import FollowUps, Housekeeper
 from notifications.ledger.leases import Line
 from notifications.states import Queue
+
+PAUSE_PER_ID, LONGEST_PAUSE = 0.00001, 0.04  # seconds
 
 _running: list[Background] = []
 BackgroundT = TypeVar("BackgroundT", bound=Background)
@@ -31,7 +34,10 @@ def work(region: str, queue: str, lane: str, urgent: bool, ids: list[int], more:
     if queue == Queue.MAINTENANCE:
         _follow_ups(region).offer(ids, more)
     elif ids:
-        _engine(region, Queue(queue)).offer(Line(queue, lane, urgent), ids, more)
+        engine = _engine(region, Queue(queue))
+        engine.offer(Line(queue, lane, urgent), ids, more)
+        if more:  # the broker serves whoever asks first, so this sends the rest to the least busy worker
+            time.sleep(min(engine.backlog_size * PAUSE_PER_ID, LONGEST_PAUSE))
     else:
         _engine(region, Queue(queue)).answer_canary()
 

@@ -16,12 +16,18 @@ class _HandOut:
 
 
 class Backlog:
-    """`add` may be called from any thread, and the rest only from the engine's."""
+    """`add` and `size` may be used from any thread, and the rest only from the engine's."""
 
     def __init__(self, lease_seconds: float, ask_for_more: Callable[[], None]) -> None:
         self._lease_seconds, self._ask_for_more = lease_seconds, ask_for_more
         self._arrived: deque[tuple[Line, _HandOut]] = deque()
         self._lines: dict[Line, deque[_HandOut]] = {}
+        self._counted = 0
+
+    @property
+    def size(self) -> int:
+        """Roughly: those at the last count, and those that have come since."""
+        return self._counted + sum(len(hand_out.ids) for _, hand_out in self._arrived.copy())
 
     def add(self, line: Line, ids: Sequence[int], more: bool) -> None:
         self._arrived.append((line, _HandOut(list(ids), more, time.monotonic() + self._lease_seconds)))
@@ -36,7 +42,9 @@ class Backlog:
             while hand_outs and hand_outs[0].expires_at < now:
                 hand_outs.popleft()  # the dispatcher has taken these back
         lines = sorted(filter(self._lines.get, self._lines), key=lambda line: (not line.urgent, line.lane))
-        return {line: sum(len(hand_out.ids) for hand_out in self._lines[line]) for line in lines}
+        counts = {line: sum(len(hand_out.ids) for hand_out in self._lines[line]) for line in lines}
+        self._counted = sum(counts.values())
+        return counts
 
     def take(self, line: Line, count: int) -> list[int]:
         hand_outs, taken = self._lines[line], list[int]()

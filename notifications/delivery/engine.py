@@ -61,6 +61,10 @@ class Engine(Background):
         self.wake()
 
     @property
+    def backlog_size(self) -> int:
+        return self._backlog.size
+
+    @property
     def has_calls(self) -> bool:
         return bool(self._calls)
 
@@ -85,7 +89,7 @@ class Engine(Background):
         self._refused.clear()
         if not self._calls and not self._backlog.waiting():
             return None
-        return 0 if len(taken) >= BATCH else LINGER
+        return 0 if len(taken) >= BATCH else max(began + LINGER - time.monotonic(), 0)
 
     def close(self) -> None:
         self._caller.close(self._router.gates.values())
