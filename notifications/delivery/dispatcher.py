@@ -6,18 +6,21 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import filterfalse
 
 from django.utils import timezone
 
 from notifications.conf import settings
 from notifications.delivery.background import Background
+from notifications.delivery.fronts import Fronts
 from notifications.delivery.recording import record_abandoned
 from notifications.exceptions import BrokerUnavailable
 from notifications.ledger import leases
 from notifications.ledger.health import record_heartbeat
 from notifications.ledger.holds import holds_in_force
-from notifications.ledger.leases import Line
+from notifications.ledger.leases import Claim, Line
 from notifications.logs import log_event
+from notifications.policy.holds import Scope
 from notifications.policy.progress import pinned_provider
 from notifications.providers.lanes import accounts_for, channel_of
 from notifications.states import BEAT, Channel, Queue
@@ -63,67 +66,80 @@ class Dispatcher(Background):
         super().__init__(region, Queue.RELAY)
         self._publish = publish
         self._windows: dict[Line, Window] = {}
-        self._lines: list[Line] = []
+        self._fronts = Fronts(self.using)
+        self._holds: list[Scope] = []
         self._ticked = False
-        self._next_sweep = self._next_canary = 0.0
+        self._next_recovery = self._next_holds = self._next_canary = 0.0
 
     def tick(self) -> None:
         self._ticked = True
         self.wake()
 
-    def step(self) -> None:
+    def step(self) -> float | None:
         if self.stopping:
-            return
+            return None
         now = timezone.now()
         if self._ticked:
             record_heartbeat(self.using, BEAT, now)
             self._ticked = False
-        if time.monotonic() >= self._next_sweep:
-            self.sweep(now)
+        if time.monotonic() >= self._next_recovery:
+            self._recover(now)
+        if time.monotonic() >= self._next_holds:
+            self._follow_holds()
+        if not (rest := self._fronts.rest_left()):
+            self._fronts.look(now)
         try:
             self.hand_out(now)
             self._send_canaries()
         except BrokerUnavailable as error:
             log_event(logging.WARNING, "broker.unavailable", region=self.region, error=error)
+        return rest or None  # what woke us may lie before the fronts that we know
 
     def sweep(self, now: datetime) -> None:
-        """Recover expired leases and released rows, and find the lines that are due and not paused."""
-        self._next_sweep = time.monotonic() + SWEEP_EVERY
-        leases.take_back_expired(self.using, now)
-        record_abandoned(self.using, leases.abandoned_attempts(self.using, now), now)
-        leases.unpark_released(self.using)
-        due = [line for line, due_at in leases.first_due(self.using).items() if due_at <= now]
-        holds = holds_in_force(self.using)
-        self._lines = [
-            line
-            for line in dict.fromkeys(FRESH_LINES + due)
-            if not any(
-                hold.covers_all(
-                    line.queue, channel_of(self.region, line.lane), pinned_provider(line.lane) or ""
-                )
-                for hold in holds
-            )
-        ]
+        """All that `step` does only now and then, at once."""
+        self._recover(now)
+        self._follow_holds()
+        self._fronts.look(now)
 
     def hand_out(self, now: datetime) -> int:
         leased_until = now + settings().lease
         outstanding = leases.outstanding(
             self.using, leased_until - min(PRESUMED_LOST_AFTER, settings().lease)
         )
-        room = {}
-        for line in self._lines:
+        claims = {}
+        for line in filterfalse(self._is_paused, dict.fromkeys(FRESH_LINES + self._fronts.due(now))):
             count, earliest = outstanding.get(line, (0, leased_until))
-            if (free := self._window(line).room(count, stalled=leased_until - earliest > STALLED_AFTER)) > 0:
-                room[line] = free
-        handed = leases.hand_out(self.using, room, now, leased_until) if room else {}
+            if (room := self._window(line).room(count, stalled=leased_until - earliest > STALLED_AFTER)) > 0:
+                claims[line] = Claim(room, self._fronts.since(line))
+        handed = leases.hand_out(self.using, claims, now, leased_until) if claims else {}
         try:
-            for line in sorted(handed, key=self._lines.index):
+            for line in filter(handed.get, claims):
                 self._window(line).outstanding += len(handed[line])
-                self._publish_evenly(line, handed[line], more=len(handed[line]) == room[line])
+                self._publish_evenly(line, handed[line], more=len(handed[line]) == claims[line].room)
         except BrokerUnavailable:
             leases.take_back(self.using, [intent_id for ids in handed.values() for intent_id in ids])
             raise
         return sum(map(len, handed.values()))
+
+    def _recover(self, now: datetime) -> None:
+        """No lease that is yet to be granted can end before those that there are, so it waits for them."""
+        first = leases.first_to_expire(self.using) or now + settings().lease
+        if first < now:
+            leases.take_back_expired(self.using, now)
+            record_abandoned(self.using, leases.abandoned_attempts(self.using, now), now)
+        wait = min(first - now, settings().lease).total_seconds()
+        self._next_recovery = time.monotonic() + max(wait, SWEEP_EVERY)
+
+    def _follow_holds(self) -> None:
+        leases.unpark_released(self.using)
+        self._holds = holds_in_force(self.using)
+        self._next_holds = time.monotonic() + SWEEP_EVERY
+
+    def _is_paused(self, line: Line) -> bool:
+        return any(
+            hold.covers_all(line.queue, channel_of(self.region, line.lane), pinned_provider(line.lane) or "")
+            for hold in self._holds
+        )
 
     def _publish_evenly(self, line: Line, ids: list[int], *, more: bool) -> None:
         """Workers take messages in turn, so each gets a share."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 
-from notifications.ledger.sql import as_json, fetch_by_index
+from notifications.ledger.sql import as_json, fetch_by_index, fetch_prepared
 
 
 class Line(NamedTuple):
@@ -15,6 +15,11 @@ class Line(NamedTuple):
     queue: str
     lane: str
     urgent: bool
+
+
+class Claim(NamedTuple):
+    room: int
+    since: datetime  # rows that were due before this are not looked for
 
 
 _IS_WAITING = "due_at IS NOT NULL AND leased_until IS NULL AND held_by IS NULL"
@@ -44,10 +49,11 @@ _FIRST_HANDED_OUT = """
 _HAND_OUT = f"""
     WITH picked AS MATERIALIZED (
         SELECT due.ctid
-        FROM json_to_recordset(%(lines)s::json) AS line(queue text, lane text, urgent bool, room int),
+        FROM json_to_recordset(%(lines)s::json)
+            AS line(queue text, lane text, urgent bool, room int, since timestamptz),
         LATERAL (
             SELECT ctid FROM notifications_intent
-            WHERE {_IS_WAITING} AND due_at <= %(now)s
+            WHERE {_IS_WAITING} AND due_at BETWEEN line.since AND %(now)s
                 AND queue = line.queue AND lane = line.lane AND urgent = line.urgent
             ORDER BY due_at LIMIT line.room FOR NO KEY UPDATE SKIP LOCKED) AS due
     ), leased AS (
@@ -92,7 +98,7 @@ SWEEP_LIMIT = 5000
 
 def first_due(using: str) -> dict[Line, datetime]:
     """Every line that has a row waiting, with the time that its first is or was due."""
-    return {Line(*line): due_at for *line, due_at in fetch_by_index(using, _LINES, {})}
+    return {Line(*line): due_at for *line, due_at in fetch_prepared(using, _LINES, {})}
 
 
 def first_handed_out(using: str) -> dict[Line, datetime]:
@@ -102,15 +108,15 @@ def first_handed_out(using: str) -> dict[Line, datetime]:
 
 def outstanding(using: str, leased_after: datetime) -> dict[Line, tuple[int, datetime]]:
     """By line, how many recent hand-outs no worker has begun, and the earliest lease among them."""
-    rows = fetch_by_index(using, _OUTSTANDING, {"leased_after": leased_after})
+    rows = fetch_prepared(using, _OUTSTANDING, {"leased_after": leased_after})
     return {Line(*line): (count, earliest) for *line, count, earliest in rows}
 
 
 def hand_out(
-    using: str, room: Mapping[Line, int], now: datetime, leased_until: datetime
+    using: str, claims: Mapping[Line, Claim], now: datetime, leased_until: datetime
 ) -> dict[Line, list[int]]:
-    lines = as_json([{**line._asdict(), "room": count} for line, count in room.items()])
-    rows = fetch_by_index(using, _HAND_OUT, {"lines": lines, "now": now, "leased_until": leased_until})
+    lines = as_json([line._asdict() | claim._asdict() for line, claim in claims.items()])
+    rows = fetch_prepared(using, _HAND_OUT, {"lines": lines, "now": now, "leased_until": leased_until})
     return {Line(*line): msgspec.json.decode(ids) for *line, ids, _ in rows}
 
 
@@ -118,6 +124,11 @@ def take_back(using: str, ids: Collection[int]) -> None:
     """Return rows that were handed out and never begun."""
     statement = _TAKE_BACK.format(which="id = ANY(%(ids)s) AND leased_until IS NOT NULL")
     fetch_by_index(using, statement, {"ids": list(ids), "limit": len(ids)})
+
+
+def first_to_expire(using: str) -> datetime | None:
+    [(leased_until,)] = fetch_by_index(using, "SELECT min(leased_until) FROM notifications_intent", {})
+    return cast(datetime | None, leased_until)
 
 
 def take_back_expired(using: str, now: datetime) -> None:

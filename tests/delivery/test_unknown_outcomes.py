@@ -115,7 +115,8 @@ def test_an_empty_search_settles_nothing_until_the_wait_is_over(pipeline, simula
 
 def test_a_lost_hand_out_is_sent_normally_once_its_lease_runs_out(pipeline, clock):
     intent, now = order_email(), timezone.now()
-    leases.hand_out("default", {Line("send", "email", True): 10}, now, now + timedelta(seconds=30))
+    claims = {Line("send", "email", True): leases.Claim(10, since=intent.starts_at)}
+    leases.hand_out("default", claims, now, now + timedelta(seconds=30))
     workers = pipeline("smtp")
     workers.drain()
     assert reloaded(intent).state == "queued"
