@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
+from django.core.signals import request_started
+
 from notifications.logs import Defect, logger, without_addresses
 
 Event = dict[str, Any]
 WITHHELD = "[text withheld]"
 _DATABASE_MODULES = ("django.db", "psycopg")
+_OUR_PAGES = "/notifications/"
+_REFERRER = "http.request.header.referer"
 
 
 def sentry_options() -> dict[str, Any]:
@@ -65,6 +69,12 @@ def guard_sentry() -> None:
             options["before_send"] = _Guard(options["before_send"])
         return event
 
+    def guard_spans(**_: object) -> None:
+        client = sentry_sdk.get_client()
+        if client.is_active() and not isinstance(client.options["before_send_span"], _SpanGuard):
+            client.options["before_send_span"] = _SpanGuard(client.options["before_send_span"])
+
+    request_started.connect(guard_spans, weak=False)
     sentry_sdk.get_global_scope().add_event_processor(guard_client)
     ignore_logger_for_events(logger.name)  # or a host's LoggingIntegration would report each defect again
     logger.addFilter(_report_errors)
@@ -119,12 +129,28 @@ class _Guard:
         return self.then(event, hint) if self.then else event
 
 
+@dataclass(frozen=True)
+class _SpanGuard:
+    """Staff search by address, so the query of one of our pages may be in its trace and in the next one's."""
+
+    then: Callable[[Event, object], Event | None] | None
+
+    def __call__(self, span: Event, hint: object) -> Event | None:
+        attributes = span.get("attributes", {})
+        if _OUR_PAGES in attributes.get("url.path", ""):
+            for name in ("http.query", "url.query", "url.full"):
+                attributes.pop(name, None)
+        if _OUR_PAGES in str(attributes.get(_REFERRER)):
+            del attributes[_REFERRER]
+        return self.then(span, hint) if self.then else span
+
+
 def _is_ours(event: Event) -> bool:
     return (
         event.get("logger") == logger.name
         or threading.current_thread().name.startswith("notifications.")
         # An admin page is rendered after our view has returned.
-        or "/notifications/" in event.get("request", {}).get("url", "")
+        or _OUR_PAGES in event.get("request", {}).get("url", "")
         or any((frame.get("module") or "").startswith("notifications.") for frame in _frames(event))
     )
 

@@ -25,7 +25,8 @@ def main(dsn):
     def tagged(event, hint):
         return {**event, "dist": "seen by the host"}
 
-    sentry_sdk.init(dsn, before_send=tagged, integrations=[LoggingIntegration(None, logging.ERROR)])
+    integrations = [LoggingIntegration(None, logging.ERROR)]
+    sentry_sdk.init(dsn, before_send=tagged, integrations=integrations, traces_sample_rate=1)
 
     def order(event):
         notify("new_order", event=event, to=seller(email=ADDRESS), context=ORDER | {"listing_title": BODY})
@@ -59,7 +60,10 @@ def main(dsn):
         f"/notifications/unsubscribe/default/token?q={ADDRESS}", {"title": BODY}
     )
     with patch.object(Intent.objects, "using", side_effect=RuntimeError(BODY)):
-        WSGIHandler()(request.environ, lambda *_: None)
+        WSGIHandler()(request.environ, lambda *_: None).close()
+    search = f"http://localhost/admin/notifications/intent/?q={ADDRESS}"
+    request = RequestFactory(SERVER_NAME="localhost").get("/admin/?q=own-query", HTTP_REFERER=search)
+    WSGIHandler()(request.environ, lambda *_: None).close()
     sentry_sdk.flush()
 
 

@@ -50,5 +50,6 @@ def test_a_hosts_plain_init_gets_nothing_personal_of_ours_and_all_of_its_own(sen
     assert (defect["message"], defect["tags"]) == ("adapter.failed", {"intent": 7})
     assert defect["exception"]["values"][0]["stacktrace"]["frames"][0]["function"] == "main"
     assert halted["message"] == "rollout.halted"
+    assert "q=own-query" in sentry.text
     assert page["request"] == {"method": "POST"}
     assert {event["dist"] for event in sentry.events} == {"seen by the host"}
