@@ -12,9 +12,7 @@ from notifications.ledger.digests import digest_sql
 from notifications.ledger.sql import as_json, fetch, planned_once
 from notifications.models import Intent
 
-# Bounds the size of one statement, and with it the memory that the server needs.
-CHUNK = 10_000
-STATEMENT_BYTES = 32_000_000  # attachments can pass the 256 MB at which PostgreSQL refuses a JSON value
+STATEMENT_SIZE = 1_000_000  # characters; it bounds the memory that we and the server need
 
 
 class Blueprint(NamedTuple):
@@ -139,7 +137,7 @@ def insert_intents(
     params = {"blueprints": _blueprints_json(blueprints), "now": now, **shared}
 
     intents: dict[object, Intent] = {}
-    for chunk, document in _chunks(ordered, first_drafts, CHUNK):
+    for chunk, document in _chunks(ordered, first_drafts):
         [(outcomes,)] = fetch(using, planned_once(using, _INSERT), {**params, "drafts": document})
         taken = {}
         for position, intent_id, version, key_digest in _decode(outcomes):
@@ -156,15 +154,16 @@ def insert_intents(
     return list(map(intents.get, identities))
 
 
-def _chunks(keys: list[Any], drafts: Mapping[Any, Draft], size: int) -> Iterator[tuple[list[Any], str]]:
-    """The keys in runs of at most that size, each with its drafts as JSON."""
-    for start in range(0, len(keys), size):
-        chunk = keys[start : start + size]
-        document = as_json([drafts[key] for key in chunk])
-        if len(document) <= STATEMENT_BYTES or len(chunk) == 1:
-            yield chunk, document
-        else:
-            yield from _chunks(chunk, drafts, max(len(chunk) * STATEMENT_BYTES // len(document), 1))
+def _chunks(keys: list[Any], drafts: Mapping[Any, Draft]) -> Iterator[tuple[list[Any], str]]:
+    """The keys in runs that fill one statement each, with their drafts as JSON."""
+    start, size, encoded = 0, 0, []
+    for end, key in enumerate(keys, 1):
+        encoded.append(as_json(drafts[key]))
+        size += len(encoded[-1])
+        # A notice's channels stay together: outside a transaction, each statement commits by itself.
+        if end == len(keys) or (size >= STATEMENT_SIZE and keys[end][:3] != key[:3]):
+            yield keys[start:end], f"[{','.join(encoded)}]"
+            start, size, encoded = end, 0, []
 
 
 def _blueprints_json(blueprints: Mapping[tuple[str, str], Blueprint]) -> str:

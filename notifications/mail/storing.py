@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from secrets import token_hex
 
-import msgspec
 from django.db import transaction
 from django.utils import timezone
 
@@ -20,27 +19,13 @@ from notifications.notification_types import DJANGO_MAIL
 from notifications.states import Channel, Reason, State
 from notifications.text import clean_text
 
-# Each recipient's intent holds its own copy, and PostgreSQL refuses a JSON value of 256 MB.
-STATEMENT_BYTES = 32_000_000
-
 
 def store(using: str, mails: Sequence[Mail]) -> None:
     """All or nothing, in the caller's transaction if there is one."""
     secret = cache(lambda: bytes(DigestKey.objects.using(using).get().secret))
-    groups: list[list[Draft]] = [[]]
-    room = STATEMENT_BYTES
-    for mail in mails:
-        size = len(msgspec.json.encode(mail.written))
-        for draft in _drafts(mail, secret):
-            if size > room:
-                groups.append([])
-                room = STATEMENT_BYTES
-            groups[-1].append(draft)
-            room -= size
-    now = timezone.now()
+    drafts = [draft for mail in mails for draft in _drafts(mail, secret)]
     with transaction.atomic(using, savepoint=False):
-        for drafts in groups:
-            add_to_outbox(using, drafts, batch=None, now=now)
+        add_to_outbox(using, drafts, batch=None, now=timezone.now())
 
 
 def _drafts(mail: Mail, secret: Callable[[], bytes]) -> Iterator[Draft]:

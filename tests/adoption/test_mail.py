@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 
 from notifications.api import explain, intent_finished, notify
 from notifications.ledger.audit import Staff
-from notifications.mail import KEY_HEADER, MailNotStored, MailRefused, storing
+from notifications.mail import KEY_HEADER, MailNotStored, MailRefused
 from notifications.models import Intent
 from notifications.operations.resending import resend
 from notifications.rendering.checking import template_problems
@@ -179,7 +179,7 @@ def test_many_messages_are_one_statement_until_they_are_very_large(monkeypatch):
         assert mail.get_connection().send_messages([*many, message(to=[])]) == 50
     assert (len(queries), count()) == (1, 50)
 
-    monkeypatch.setattr(storing, "STATEMENT_BYTES", 1000)
+    monkeypatch.setattr("notifications.ledger.intake.STATEMENT_SIZE", 1000)
     with CaptureQueriesContext(connection) as queries:
         mail.get_connection().send_messages(many)
     assert (len(queries) > 1, count()) == (True, 100)

@@ -80,11 +80,11 @@ def test_notify_keeps_its_plan_and_outlives_a_host_that_discards_it(transactiona
     assert count(channel="email") == 20
 
 
-def test_many_large_notices_are_split_into_statements_that_postgresql_can_take(
+def test_large_notices_get_a_statement_each_with_both_their_channels(
     db, monkeypatch, django_assert_num_queries
 ):
-    monkeypatch.setattr(intake, "STATEMENT_BYTES", 1)
-    with django_assert_num_queries(6):
+    monkeypatch.setattr(intake, "STATEMENT_SIZE", 1)
+    with django_assert_num_queries(3):
         intents = notify_many(order_notice(number) for number in range(3))
 
     assert [reloaded(intent).recipient_id for intent in intents[::2]] == [f"seller:{n}" for n in range(3)]

@@ -50,7 +50,7 @@ def test_a_repeated_event_returns_the_same_intents_even_after_a_release(django_a
 
 
 def test_a_batch_that_stopped_halfway_can_be_sent_again_twice(monkeypatch):
-    monkeypatch.setattr(intake, "CHUNK", 4)
+    monkeypatch.setattr(intake, "STATEMENT_SIZE", 1000)
     notices = [order_notice(number) for number in range(15)]
     notify_many(notices[:10])
     results = [notify_many(notices + notices[:1], batch="import-814") for _ in range(2)]
@@ -118,7 +118,7 @@ def test_only_programming_errors_raise():
 
 @pytest.mark.django_db(transaction=True)
 def test_concurrent_callers_get_the_same_intents_and_never_deadlock(monkeypatch):
-    monkeypatch.setattr(intake, "CHUNK", 50)
+    monkeypatch.setattr(intake, "STATEMENT_SIZE", 12_000)
     together = Barrier(4)
 
     def take_in(seed):
