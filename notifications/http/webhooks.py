@@ -26,8 +26,8 @@ from notifications.ledger import receipts
 from notifications.ledger.sql import transaction
 from notifications.logs import log_defect, log_event
 from notifications.operations.keywords import handle_inbound
-from notifications.providers import build_provider, mailgun
-from notifications.providers.base import Provider, WebhookRequest
+from notifications.providers import build_provider
+from notifications.providers.base import WebhookRequest
 from notifications.providers.webhooks import REPLAY_WINDOW, VerificationUnavailable
 
 MAX_BODY_BYTES = 2_000_000  # SendGrid's batches, the largest, end at 768 KB
@@ -108,8 +108,8 @@ def _body_within_limit(request: HttpRequest) -> bytes | None:
 def _store(account: str, told: list[Evidence | InboundText], now: datetime) -> None:
     using = settings().database_of(settings().providers[account].region or next(iter(settings().regions)))
     evidence = [item for item in told if isinstance(item, Evidence)]
-    if _signs_no_body(_provider(account)):
-        expires_at = now + mailgun.REPLAY_WINDOW + REPLAY_WINDOW
+    if window := _provider(account).capabilities.bare_signature_window:
+        expires_at = now + window + REPLAY_WINDOW
         with transaction(using):
             first = [
                 one for one in evidence if receipts.spend_signature(using, one.event_id, now, expires_at)
@@ -120,11 +120,6 @@ def _store(account: str, told: list[Evidence | InboundText], now: datetime) -> N
     for item in told:
         if isinstance(item, InboundText):
             handle_inbound(using, account, item)
-
-
-def _signs_no_body(provider: Provider[Any]) -> bool:
-    """Then anyone who saw a signature could send it again with another story. It is the event's id."""
-    return isinstance(provider, mailgun.Mailgun)
 
 
 def _refuse(account: str, status: HTTPStatus, reason: str) -> HttpResponse:

@@ -21,6 +21,9 @@ class Capabilities:
     search: bool = False  # finding a message whose reply we lost
     webhooks: bool = False
     lookup_rate: float | None = None  # the provider's own cap on lookups and searches, per second
+    # For a webhook signature that covers no body: how long it is accepted. It is then the event's id,
+    # and is taken only once, or anyone who saw it could send it again with another story.
+    bare_signature_window: timedelta | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,7 +35,7 @@ _PERMANENT_FAILURES = {
 
 class Mailgun(http.HttpProvider[Email]):
     channel = Channel.EMAIL
-    capabilities = Capabilities(lookup=True, search=True, webhooks=True)
+    capabilities = Capabilities(lookup=True, search=True, webhooks=True, bare_signature_window=REPLAY_WINDOW)
 
     def __init__(
         self,
