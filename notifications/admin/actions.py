@@ -12,7 +12,7 @@ from notifications.admin.visits import Visit
 from notifications.conf import settings
 from notifications.exceptions import ActionRefused, NotificationsError
 from notifications.ledger.audit import LONGEST_REASON, Staff
-from notifications.reports.status import DATABASE_DOWN
+from notifications.ledger.sql import DATABASE_DOWN
 
 Values = dict[str, Any]
 Perform = Callable[[Staff, Values], HttpResponse]

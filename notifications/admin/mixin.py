@@ -14,9 +14,9 @@ from notifications.admin.sections import ModelAdmin
 from notifications.admin.visits import Visit
 from notifications.conf import settings
 from notifications.identifiers import identifier
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.models import Event, Intent
 from notifications.reports.search import latest_ids, load_intents, of_events
-from notifications.reports.status import DATABASE_DOWN
 
 LATEST_ROWS = 10_000
 MOST_SHOWN = 20

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 from notifications.conf import settings
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.logs import log_event
-from notifications.reports.status import DATABASE_DOWN
 
 Found = TypeVar("Found")
 

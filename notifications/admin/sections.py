@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 from notifications.admin.regions import note_failure
 from notifications.admin.visits import Visit
 from notifications.http.serving import never_atomic
-from notifications.reports.status import DATABASE_DOWN
+from notifications.ledger.sql import DATABASE_DOWN
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

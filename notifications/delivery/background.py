@@ -8,11 +8,12 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from django.db import InterfaceError, OperationalError, connections, reset_queries
+from django.db import connections, reset_queries
 from django.utils import timezone
 
 from notifications.conf import settings
 from notifications.ledger.health import record_heartbeat
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.logs import log_defect, log_event
 
 PAUSE_AFTER_ERROR = 0.5
@@ -74,7 +75,7 @@ class Background(ABC):
                 record_heartbeat(self.using, self.name, timezone.now())
                 self._heartbeat_due = False
             return self.step()
-        except (OperationalError, InterfaceError) as error:
+        except DATABASE_DOWN as error:
             cause = type(error.__cause__ or error).__name__
             log_event(
                 logging.WARNING, "database.unavailable", region=self.region, queue=self.name, error=cause

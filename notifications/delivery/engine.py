@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import DataError, IntegrityError, InterfaceError, OperationalError
+from django.db import DataError, IntegrityError
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ from notifications.ledger import leases, outcomes
 from notifications.ledger.leases import Line
 from notifications.ledger.outcomes import Change
 from notifications.ledger.snapshots import Sendable, Snapshot, load_sendables, load_snapshots
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.logs import log_defect
 from notifications.policy import transitions
 from notifications.policy.holds import hold_on
@@ -171,7 +172,7 @@ class Engine(Background):
             if isinstance(intent, Sendable):
                 return sending.plan(intent, gate, self.region, now)
             return polling.plan(intent, gate, now)
-        except (OperationalError, InterfaceError):
+        except DATABASE_DOWN:
             raise
         except Exception as error:
             log_defect("intent.unplannable", error, intent=intent.progress.id, type=intent.type)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError, connections
+from django.db import connections
 from django.utils import timezone
 
 from notifications.delivery.background import Background
 from notifications.delivery.followups import follow_up
 from notifications.ledger.holds import holds_in_force
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.logs import log_defect
 from notifications.states import Queue
 
@@ -55,7 +56,7 @@ class Housekeeper(Background):
             return False
         try:
             return bool(self._chore.run(self.using, timezone.now()))
-        except (OperationalError, InterfaceError):
+        except DATABASE_DOWN:
             raise
         except Exception as error:
             log_defect("chore.failed", error, region=self.region, chore=self._chore.run.__name__)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from django.db import InterfaceError, OperationalError
 from django.db.transaction import atomic
 from django.utils import timezone
 
@@ -16,7 +15,7 @@ from notifications.ledger import health, receipts
 from notifications.ledger.outcomes import Change, amend, storable
 from notifications.ledger.receipts import Stored
 from notifications.ledger.snapshots import Snapshot
-from notifications.ledger.sql import transaction
+from notifications.ledger.sql import DATABASE_DOWN, transaction
 from notifications.logs import log_defect, log_event
 from notifications.policy.progress import Origin
 from notifications.states import Source
@@ -59,7 +58,7 @@ def _join_each_that_can_be(
     try:
         with atomic(using):
             return _join(using, due, now, confirmed)
-    except (OperationalError, InterfaceError):
+    except DATABASE_DOWN:
         raise
     except Exception as error:
         if len(due) == 1:

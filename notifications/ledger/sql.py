@@ -8,8 +8,10 @@ from hashlib import sha256
 from typing import Any
 
 import msgspec
-from django.db import connections
+from django.db import InterfaceError, OperationalError, connections
 from django.db.transaction import atomic
+
+DATABASE_DOWN = (InterfaceError, OperationalError)
 
 # Queue tables swing between empty and huge faster than their statistics follow, so the planner is kept
 # on the indexes. Plain index scans also mark dead entries, which spares the next scan. The timeouts stop

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, OutputWrapper
 
 from notifications.conf import settings
 from notifications.exceptions import ActionRefused
-from notifications.reports.status import DATABASE_DOWN
+from notifications.ledger.sql import DATABASE_DOWN
 
 T = TypeVar("T")
 

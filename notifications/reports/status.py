@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
-
 from notifications.ledger import tallies
 from notifications.ledger.holds import unreleased
 from notifications.models import Heartbeat, ProviderHealth
 from notifications.reports.waiting import WORK_QUEUES, waits
 from notifications.states import ROLES, State
 
-DATABASE_DOWN = (InterfaceError, OperationalError)
 SILENT_AFTER = 30.0  # seconds: three missed canaries
 
 Heartbeats = dict[str, float | None]  # by role, the seconds since it was heard from

@@ -11,13 +11,13 @@ from django.utils import timezone
 
 from notifications.conf import settings
 from notifications.ledger.holds import unreleased
-from notifications.ledger.sql import fetch
+from notifications.ledger.sql import DATABASE_DOWN, fetch
 from notifications.ledger.tallies import totals
 from notifications.logs import log_event
 from notifications.models.tallies import LATENCY_BOUNDS
 from notifications.reports.accounts import accounts_of
 from notifications.reports.objective import LATELY, lately, periods_by_channel
-from notifications.reports.status import DATABASE_DOWN, heartbeats_of
+from notifications.reports.status import heartbeats_of
 from notifications.reports.waiting import waits
 from notifications.states import Channel, Queue, Reason, State
 

@@ -5,10 +5,8 @@ import os
 import shutil
 import signal
 import time
-from io import StringIO
 
 import pytest
-from django.core.management import call_command
 from django.db import connection, transaction
 
 from config.embedded.servers import Redis
@@ -17,17 +15,13 @@ from notifications.api import notify_many
 from notifications.models import Attempt, Heartbeat, Rollout
 from notifications.simulator import Fate
 from notifications.states import ROLES
+from tests.commands import command
 from tests.shop import count, heard, order_email, order_notice, reloaded, wait_for, welcome_notice
 
 
 def listing_of(**details):
     seller = Seller.objects.create(**{"name": "Ann", "email": "ann@example.com", **details})
     return Listing.objects.create(seller=seller, title="Harbour at dusk", price="49.00")
-
-
-def command(*arguments):
-    call_command("notifications", *arguments, stdout=(out := StringIO()))
-    return out.getvalue()
 
 
 def test_order_8421_survives_a_lost_reply_and_a_release_and_explains_itself(workers, simulator, template_dir):

@@ -1,22 +1,20 @@
 """Acting as on-call does."""
 
 from concurrent.futures import ThreadPoolExecutor
-from io import StringIO
 from threading import Barrier
 
-from django.core.management import call_command
 from django.db import connections
 
 from notifications.ledger.audit import Staff
 from notifications.operations import bulk
+from tests import commands
 
 DB = "default"
 STAFF = Staff("oncall", "incident 12")
 
 
 def command(line):
-    call_command("notifications", *line.split(), stdout=(out := StringIO()))
-    return out.getvalue()
+    return commands.command(*line.split())
 
 
 def finish(action):

@@ -1,9 +1,7 @@
 """What staff and recipients do."""
 
-from io import StringIO
 from itertools import count
 
-from django.core.management import call_command
 from django.utils import timezone
 
 from notifications.api import notify, record_consent
@@ -16,11 +14,6 @@ from tests.shop import seller
 STAFF = Staff("sam", "ticket 12")
 ANN, PHONE, OUR_NUMBER = "ann@example.com", "+14155550123", "+14155550100"
 _numbers = count()
-
-
-def command(*arguments):
-    call_command("notifications", *map(str, arguments), stdout=(out := StringIO()))
-    return out.getvalue()
 
 
 def suppressed(using="default"):

@@ -13,7 +13,8 @@ from notifications.operations.suppressions import add_suppression, lift_suppress
 from notifications.providers import ADAPTERS
 from notifications.simulator import Fate, Simulator
 from notifications.states import RECIPIENTS_CHOICE, SuppressionReason
-from tests.permission.people import ANN, PHONE, STAFF, agree_to_tips, command, suppressed, tips
+from tests.commands import command
+from tests.permission.people import ANN, PHONE, STAFF, agree_to_tips, suppressed, tips
 from tests.shop import order_email, order_sms, standing
 
 pytestmark = pytest.mark.django_db

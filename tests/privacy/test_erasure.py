@@ -23,7 +23,8 @@ from notifications.operations.exporting import export_recipient
 from notifications.policy.mentions import Mentions
 from notifications.simulator import Fate
 from notifications.states import Cause, Outcome, SuppressionReason
-from tests.privacy.traces import STAFF, command, dump, traces, webhook
+from tests.commands import command
+from tests.privacy.traces import STAFF, dump, traces, webhook
 from tests.shop import ORDER, count, order_email, order_notice, reloaded, standing, wait_for
 
 ZOE = Recipient("seller:zq7", email="Zoe.Quill@example.com", phone="+14155550188", name="Zoë Quillfeather")

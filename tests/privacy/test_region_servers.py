@@ -19,7 +19,8 @@ from notifications.ledger.audit import Staff
 from notifications.models import Intent
 from notifications.operations.suppressions import add_suppression
 from notifications.reports.status import status_of
-from tests.privacy.traces import command, traces
+from tests.commands import command
+from tests.privacy.traces import traces
 from tests.shop import ORDER, count, order_notice, standing, wait_for
 from tests.workers import Workers
 

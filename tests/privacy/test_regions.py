@@ -13,7 +13,8 @@ from notifications.chores import CHORES
 from notifications.exceptions import UnknownRegion
 from notifications.models import Intent
 from notifications.simulator import Fate
-from tests.privacy.traces import command, dump, traces
+from tests.commands import command
+from tests.privacy.traces import dump, traces
 from tests.shop import ORDER, order_email, order_notice, seller, standing
 
 pytestmark = pytest.mark.django_db(databases=["default", "eu"])

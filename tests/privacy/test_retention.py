@@ -25,7 +25,8 @@ from notifications.models import (
 )
 from notifications.operations import retention
 from notifications.states import Cause, Outcome, SuppressionReason
-from tests.privacy.traces import STAFF, command, dump, traces, webhook
+from tests.commands import command
+from tests.privacy.traces import STAFF, dump, traces, webhook
 from tests.shop import ORDER, count, order_email, reloaded, seller, standing
 
 pytestmark = pytest.mark.django_db

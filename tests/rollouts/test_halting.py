@@ -10,7 +10,8 @@ from notifications.models import AuditEntry, Intent, Rollout
 from notifications.operations import bulk, rollouts
 from notifications.policy.rollouts import Figures, why_halt
 from notifications.simulator import Fate
-from tests.permission.people import STAFF, command
+from tests.commands import command
+from tests.permission.people import STAFF
 from tests.shop import count, order_email, order_notice, wait_for
 
 

@@ -11,7 +11,8 @@ from notifications.api import Notice, cancel, notify, notify_many
 from notifications.exceptions import ActionRefused
 from notifications.models import AuditEntry
 from notifications.operations import rollouts
-from tests.permission.people import STAFF, command
+from tests.commands import command
+from tests.permission.people import STAFF
 from tests.shop import ORDER, order_email, reloaded, seller
 
 pytestmark = pytest.mark.django_db

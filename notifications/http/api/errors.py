@@ -8,8 +8,8 @@ from ninja.errors import AuthenticationError, ValidationError
 from notifications.api.submitting import Fault
 from notifications.exceptions import ActionRefused, InvalidAddress, UnknownType
 from notifications.http.api.replies import Refusal
+from notifications.ledger.sql import DATABASE_DOWN
 from notifications.logs import log_defect
-from notifications.reports.status import DATABASE_DOWN
 
 
 def answer_errors(api: NinjaAPI) -> None:
