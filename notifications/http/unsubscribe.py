@@ -13,6 +13,7 @@ from yarl import URL
 
 from notifications.addresses import mask
 from notifications.conf import settings
+from notifications.http.serving import never_atomic
 from notifications.ledger.suppressions import in_force
 from notifications.models import Intent
 from notifications.operations.suppressions import unsubscribe
@@ -45,6 +46,7 @@ _HEADERS = {
 }
 
 
+@never_atomic
 @login_not_required
 @csrf_exempt  # a mailbox provider's POST carries no cookie
 @never_cache

@@ -2,6 +2,7 @@ import math
 import sys
 
 import pytest
+from django.core.handlers.base import BaseHandler
 from django.db import connections
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from notifications.ledger.sql import fetch, housekeeping
 from notifications.operations import bulk
 from notifications.simulator import Fate
 from notifications.states import ROLES
+from notifications.urls import urlpatterns
 from tests.shop import order_email, order_notice
 from tests.telemetry.observers import TOKEN
 
@@ -112,6 +114,12 @@ def test_one_regions_outage_is_a_metric_and_leaves_the_web_servers_ready(eu_is_d
     metrics = scrape()
     assert (metrics.total("region_up", region="us"), metrics.total("region_up", region="eu")) == (1, 0)
     assert client.get("/notifications/health/ready").status_code == 200
+
+
+@pytest.mark.django_db(databases=["default", "eu"])
+@pytest.mark.parametrize("pattern", urlpatterns, ids=lambda pattern: pattern.name)
+def test_no_public_page_needs_every_region_under_atomic_requests(eu_is_down, pattern):
+    assert BaseHandler().make_view_atomic(pattern.callback) is pattern.callback
 
 
 @pytest.mark.django_db(databases=["default", "eu"])
