@@ -7,7 +7,7 @@ from config.embedded.process import ServerError
 
 SCENARIOS = {
     "direct": Scenario("smtp", "telnyx", hosts=1, pooled=False, intents=100_000, faults=50),
-    "pooled": Scenario("resend", "twilio", hosts=2, pooled=True, intents=30_000, faults=25),
+    "pooled": Scenario("resend", "twilio", hosts=2, pooled=True, intents=100_000, faults=50),
 }
 
 
