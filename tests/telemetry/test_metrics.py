@@ -101,10 +101,11 @@ def test_another_sessions_open_transaction_shows(scrape):
 
 
 @pytest.fixture
-def eu_is_down(configure):
+def eu_is_down(configure, monkeypatch):
     configure(REGIONS={"us": {"DATABASE": "default"}, "eu": {"DATABASE": "eu"}})
     real, connections["eu"] = connections["eu"], connections.create_connection("eu")
-    connections["eu"].settings_dict = {**real.settings_dict, "PORT": free_port(), "ATOMIC_REQUESTS": True}
+    connections["eu"].settings_dict = {**real.settings_dict, "PORT": free_port()}
+    monkeypatch.setitem(connections.settings["eu"], "ATOMIC_REQUESTS", True)
     yield
     connections["eu"] = real
 
