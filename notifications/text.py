@@ -7,11 +7,11 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _GAPS = re.compile("[\0-\x20\x7f-\x9f\u2028\u2029\u202d\u202e]+")
 
 
-def clean_text(text: str) -> str:
-    """Drop NUL and lone surrogates, which PostgreSQL refuses."""
+def clean_text(text: str, stand_in: str = "") -> str:
+    """Drop or replace NUL and lone surrogates, which PostgreSQL refuses."""
     if text.isascii() and "\0" not in text:
         return text
-    return _UNSTORABLE.sub("", text)
+    return _UNSTORABLE.sub(stand_in, text)
 
 
 def one_line(text: str, limit: int) -> str:

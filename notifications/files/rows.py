@@ -1,6 +1,5 @@
 """What reading a file yields: rows, and rows that were refused or skipped, each with its number."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,11 +7,11 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from notifications.exceptions import InvalidAddress, UnreadableInput
+from notifications.text import clean_text
 
 MAX_ROW_CHARACTERS = 100_000
 TOO_LONG = f"It is longer than the limit of {MAX_ROW_CHARACTERS:,} characters."
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _Record = TypeVar("_Record")
 
 
@@ -51,7 +50,7 @@ class Row:
             if not isinstance(value, str | int | Decimal):
                 raise UnreadableInput(f"The field {key!r} must be text, not a list or an object.")
             if text := str(value).strip():
-                return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+                return clean_text(text, "\ufffd")
         return ""
 
 

@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import MD5, Cast, Coalesce
 
 from notifications.ledger import retention
-from notifications.ledger.people import STORED_MAIL, Person
+from notifications.ledger.people import Person
 from notifications.models import (
     AuditEntry,
     BulkAction,
@@ -22,6 +22,7 @@ from notifications.models import (
     Rollout,
     Suppression,
 )
+from notifications.notification_types import DJANGO_MAIL
 from notifications.policy.mentions import ERASED, Mentions
 
 ERASURE = "erasure"
@@ -72,7 +73,7 @@ def erase_intents(using: str, ids: Sequence[int], mentions: Mentions, now: datet
 
 def sharing_stored_mail(using: str, ids: Sequence[int]) -> list[int]:
     """The other recipients' copies of the mail that came through the email backend."""
-    mail = Intent.objects.using(using).filter(type=STORED_MAIL)
+    mail = Intent.objects.using(using).filter(type=DJANGO_MAIL.name)
     copies = mail.filter(event__in=mail.filter(pk__in=ids).values("event_id"), erased_at__isnull=True)
     return list(copies.exclude(pk__in=ids).values_list("pk", flat=True))
 

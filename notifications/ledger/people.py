@@ -14,7 +14,6 @@ from notifications.ledger.sql import fetch
 from notifications.models import Consent, Intent, Preference, Suppression
 from notifications.notification_types import DJANGO_MAIL
 
-STORED_MAIL = DJANGO_MAIL.name  # it has an address, and no id of the host's
 GROUP = 500
 MOST_OTHERS = 20
 
@@ -29,7 +28,8 @@ class Person:
 
     def intents(self) -> QuerySet[Intent]:
         """A mailbox can be shared and a number recycled, so only a named address reaches other ids."""
-        stored_mail = Q(address_digest__in=self.digests, type=STORED_MAIL)
+        # Django's mail has an address, and no id of the host's.
+        stored_mail = Q(address_digest__in=self.digests, type=DJANGO_MAIL.name)
         return Intent.objects.using(self.using).filter(self._theirs() | stored_mail)
 
     def intent_groups(self) -> Iterator[list[int]]:
@@ -81,6 +81,6 @@ def _ids_at(using: str, digests: Collection[UUID]) -> list[str]:
         rows.filter(address_digest__in=digests)
         .exclude(recipient_id="")
         .values_list("recipient_id", flat=True)
-        for rows in (Intent.objects.using(using).exclude(type=STORED_MAIL), Consent.objects.using(using))
+        for rows in (Intent.objects.using(using).exclude(type=DJANGO_MAIL.name), Consent.objects.using(using))
     )
     return sorted(intents.union(consents)[:MOST_OTHERS])

@@ -9,8 +9,9 @@ from django.db.models import F, QuerySet
 
 from notifications.conf import settings
 from notifications.ledger.audit import Staff, audit
-from notifications.ledger.people import STORED_MAIL, Person, identify
+from notifications.ledger.people import Person, identify
 from notifications.models import Attempt, AuditEntry, Intent, Observation
+from notifications.notification_types import DJANGO_MAIL
 
 WITHHELD = "[withheld]"
 _INTENT = (
@@ -60,7 +61,7 @@ def _intents(using: str, ids: list[int]) -> Iterator[dict[str, Any]]:
     intents = Intent.objects.using(using).filter(pk__in=ids).order_by("pk")
     for intent in intents.values(*_INTENT, event_key=F("event__key")):
         intent_export = {**intent, **{name: rows[intent["id"]] for name, rows in history.items()}}
-        yield _withhold_text(intent_export) if intent["type"] == STORED_MAIL else intent_export
+        yield _withhold_text(intent_export) if intent["type"] == DJANGO_MAIL.name else intent_export
 
 
 def _withhold_text(intent: dict[str, Any]) -> dict[str, Any]:

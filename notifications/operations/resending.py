@@ -14,9 +14,9 @@ from notifications.exceptions import ActionRefused, InvalidAddress
 from notifications.ledger.audit import Staff, audit
 from notifications.ledger.intake import Draft
 from notifications.ledger.outcomes import amend
-from notifications.ledger.people import STORED_MAIL
 from notifications.ledger.snapshots import lock_snapshots
 from notifications.models import Intent
+from notifications.notification_types import DJANGO_MAIL
 from notifications.operations.cancelling import cancellation, closure
 from notifications.reports.wording import REASONS
 from notifications.states import Channel, Reason, State
@@ -66,7 +66,7 @@ def resend(using: str, staff: Staff, intent_id: int, *, address: str | None = No
 
 
 def _resend(using: str, staff: Staff, first: Intent, destination: str) -> Intent:
-    if first.type == STORED_MAIL and match_key(destination) != match_key(first.destination):
+    if first.type == DJANGO_MAIL.name and match_key(destination) != match_key(first.destination):
         raise ActionRefused("Django's own mail may hold a sign-in link, so it goes to no other address.")
     now, draft = timezone.now(), _next_draft(first, destination)
     if first.starts_at > now and first.channel != fallback_channel(first.type):
