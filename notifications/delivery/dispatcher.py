@@ -20,8 +20,10 @@ from notifications.ledger.health import record_heartbeat
 from notifications.ledger.holds import holds_in_force
 from notifications.ledger.leases import Claim, Line
 from notifications.logs import log_event
+from notifications.policy import pacing
 from notifications.policy.holds import Scope
 from notifications.policy.progress import pinned_provider
+from notifications.providers import build_provider
 from notifications.providers.lanes import accounts_for, channel_of
 from notifications.states import BEAT, Channel, Queue
 
@@ -59,6 +61,16 @@ class Window:
         size = math.ceil(min(max(self.pace, self.floor), LARGEST_WINDOW))
         # Topping up a nearly full window would cost a statement and a message for every few rows.
         return size - outstanding if outstanding <= size * 0.6 else 0
+
+
+def _window_floor(name: str, queue: Queue) -> float:
+    """Rows beyond what that account can begin would outlive their leases, and cost the relay twice."""
+    account = settings().providers[name]
+    quota = account.rate or math.inf
+    if queue is Queue.POLL and (can := build_provider(name).capabilities).lookup:
+        quota = pacing.lookup_rate(account, can.lookup_rate)
+    slots = account.concurrency if queue is Queue.SEND else pacing.slots(account.concurrency, queue, 1)
+    return min(2 * quota, max(4 * slots, SMALLEST_WINDOW))
 
 
 class Dispatcher(Background):
@@ -151,12 +163,9 @@ class Dispatcher(Background):
 
     def _window(self, line: Line) -> Window:
         if line not in self._windows:
-            accounts = (
-                accounts_for(self.region, line.lane).values() if line.queue != Queue.MAINTENANCE else ()
-            )
-            quota = max((account.rate or math.inf for account in accounts), default=math.inf)
-            slots = max((account.concurrency for account in accounts), default=0)
-            self._windows[line] = Window(floor=min(2 * quota, max(4 * slots, SMALLEST_WINDOW)))
+            names = accounts_for(self.region, line.lane) if line.queue != Queue.MAINTENANCE else ()
+            floors = (_window_floor(name, Queue(line.queue)) for name in names)
+            self._windows[line] = Window(floor=max(floors, default=SMALLEST_WINDOW))
         return self._windows[line]
 
     def _send_canaries(self) -> None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from notifications.api import notify_many
 from notifications.delivery.gates import Gate
 from notifications.ledger.health import read_health
-from notifications.models import ProviderHealth
+from notifications.models import Intent, ProviderHealth
 from notifications.policy import pacing
 from notifications.simulator import Fate
 from notifications.states import Queue
@@ -53,6 +53,18 @@ def test_polls_have_a_cap_below_the_quota(ask):
     gate = Gate("default", "resend", Queue.POLL)
     assert pacing.lookup_rate(gate.account, providers_cap=None) == 25
     assert pacing.lookup_rate(gate.account, providers_cap=1) == 1
+
+
+@pytest.mark.parametrize(
+    ("queue", "state", "handed"), [("poll", "submitted", 40), ("retry", "retrying", 100)]
+)
+def test_the_relay_hands_background_work_only_what_it_can_soon_begin(pipeline, queue, state, handed):
+    relay = pipeline("resend", CONCURRENCY=200, LOOKUP_RATE=20).dispatcher
+    notify_many(order_notice(number) for number in range(150))
+    Intent.objects.filter(state="pending").update(queue=queue, state=state)
+    relay.sweep(timezone.now())
+
+    assert relay.hand_out(timezone.now()) == handed
 
 
 def test_after_an_outage_the_rate_ramps_up(ask, clock):
