@@ -1,8 +1,7 @@
 """Recording notifications in the caller's transaction. Only programming errors raise."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from asgiref.sync import sync_to_async
@@ -33,16 +32,10 @@ anotify = sync_to_async(notify)
 def notify_many(
     notices: Iterable[Notice], *, batch: str | None = None, using: str | None = None
 ) -> list[Intent]:
-    """The intents of all the notices, in order. A notice with bad data affects no other."""
-    return [intent for intents in notify_each(notices, batch=batch, using=using) for intent in intents]
+    """The intents of all the notices, in order, less any so old that retention has removed them.
 
-
-def notify_each(
-    notices: Iterable[Notice], *, batch: str | None = None, using: str | None = None
-) -> list[Sequence[Intent]]:
-    """The intents of each notice. None are left of one whose event is so old that it has been pruned."""
+    A notice with bad data affects no other.
+    """
     drafter = Drafter(using or DEFAULT_DB_ALIAS)
-    drafts = [drafter.draft(notice) for notice in notices]
-    flat = [draft for group in drafts for draft in group]
-    intents = iter(add_to_outbox(drafter.using, flat, batch=batch, now=drafter.now))
-    return [[intent for intent in islice(intents, len(group)) if intent] for group in drafts]
+    drafts = [draft for notice in notices for draft in drafter.draft(notice)]
+    return [intent for intent in add_to_outbox(drafter.using, drafts, batch=batch, now=drafter.now) if intent]
