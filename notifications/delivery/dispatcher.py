@@ -136,16 +136,17 @@ class Dispatcher(Background):
     def _recover(self, now: datetime) -> None:
         """No lease that is yet to be granted can end before those that there are, so it waits for them."""
         first = leases.first_to_expire(self.using) or now + settings().lease
+        # Set first, so that a recovery which keeps failing does not stop the hand-outs.
+        wait = min(first - now, settings().lease).total_seconds()
+        self._next_recovery = time.monotonic() + max(wait, SWEEP_EVERY)
         if first < now:
             leases.take_back_expired(self.using, now)
             record_abandoned(self.using, leases.abandoned_attempts(self.using, now), now)
-        wait = min(first - now, settings().lease).total_seconds()
-        self._next_recovery = time.monotonic() + max(wait, SWEEP_EVERY)
 
     def _follow_holds(self) -> None:
-        leases.unpark_released(self.using)
         self._holds = holds_in_force(self.using)
         self._next_holds = time.monotonic() + SWEEP_EVERY
+        leases.unpark_released(self.using)
 
     def _is_paused(self, line: Line) -> bool:
         return any(

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from django.db import DataError, IntegrityError
+
 from notifications.conf import settings
 from notifications.delivery.terms import terms_for
 from notifications.evidence import Evidence
 from notifications.ledger.outcomes import Change, add_observation, amend, storable
 from notifications.ledger.snapshots import Snapshot
-from notifications.logs import log_event
+from notifications.logs import log_defect, log_event
 from notifications.policy import transitions
 from notifications.policy.progress import Origin
 from notifications.states import Cause, Outcome, Source, State
@@ -41,8 +43,15 @@ def record_abandoned(using: str, ids: Collection[int], now: datetime) -> None:
         log_change(intent, change)
         return change
 
-    if ids:
-        amend(using, ids, abandon)
+    try:
+        if ids:
+            amend(using, ids, abandon)
+    except (DataError, IntegrityError) as error:
+        if len(ids) == 1:
+            log_defect("intent.unwritable", error, intent=min(ids))
+        else:  # a row that the database refuses must not keep the others from recovery
+            for intent_id in ids:
+                record_abandoned(using, [intent_id], now)
 
 
 def log_change(intent: Snapshot, change: Change) -> None:

@@ -69,6 +69,25 @@ def test_a_row_that_the_database_will_not_change_is_not_offered_again_at_once(
     assert simulator["smtp"].requests == 1
 
 
+def test_an_abandoned_attempt_that_cannot_be_recorded_stops_no_other_work(transactional_db, pipeline):
+    odd, other = order_email(ODD, 1), order_email(number=2)
+    long_ago = timezone.now() - timedelta(minutes=1)
+    Intent.objects.filter(state="pending").update(
+        state="sending", attempts=1, provider="smtp", opened_at=long_ago, leased_until=long_ago
+    )
+    fresh = order_email(number=3)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"ALTER TABLE notifications_intent ADD CONSTRAINT odd CHECK (id <> {odd.pk} OR revision < 1)"
+        )
+        try:
+            pipeline("smtp").dispatcher.step()
+        finally:
+            cursor.execute("ALTER TABLE notifications_intent DROP CONSTRAINT odd")
+
+    assert [reloaded(intent).state for intent in (odd, other, fresh)] == ["sending", "unknown", "queued"]
+
+
 @pytest.mark.parametrize(
     "answer",
     [
