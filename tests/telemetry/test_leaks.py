@@ -14,6 +14,7 @@ from urllib.request import Request, urlopen
 import pytest
 import redis
 import yaml
+from celery import Celery
 from django.db import connection
 
 from config.embedded.process import LOOPBACK, Child, free_port, is_listening
@@ -131,6 +132,9 @@ def test_nothing_planted_reaches_a_log_metric_redis_flower_or_sentry(
     with monitored(redis_url) as commands:
         running = workers(PROVIDERS=providers, POLL_INTERVALS=["PT1S"], environment=environment)
         wait_for(lambda: len(json.loads(flower("/api/workers?refresh=1"))) == len(Queue) + 1)
+        # Flower asks for task events only every five seconds, by when all the work may be done.
+        with Celery(broker=redis_url, set_as_current=False) as app, app.connection_for_write() as broker:
+            app.control.enable_events(connection=broker, reply=True, limit=len(Queue) + 1, timeout=30)
         delivered = plant("order:1", ADDRESS)
         assert endings(delivered) == {("delivered", "")}
 
