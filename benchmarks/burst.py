@@ -48,7 +48,7 @@ def burst(bench: Bench, rate: float, seconds: float, polls: int = 0, retries: in
     with trade.workers_and_providers(bench, at_rest=not polls) as (workers, receivers):
         trade.place_orders(rate=10, seconds=1)  # the first of each message compiles its templates
         committed = trade.place_orders(rate, seconds)
-        fresh = Intent.objects.filter(state__in=["pending", "queued", "sending"])
+        fresh = Intent.objects.filter(queue="send", state__in=["pending", "queued", "sending"])
         Meter([workers], {}).wait_for(lambda: not fresh.exists(), timeout=60 + 5 * seconds)
         lookups = sum(receiver.stats()["lookups"] for receiver in receivers.values())
 
